@@ -1,0 +1,1 @@
+"""From files and wire bytes to speech features."""

@@ -1,0 +1,21 @@
+"""Progress and logs, which go to standard error."""
+
+import logging
+
+from rich.console import Console
+from rich.logging import RichHandler
+from rich.progress import Progress, TimeElapsedColumn
+
+stderr = Console(stderr=True)
+
+
+def progress_bar() -> Progress:
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+    return Progress(*columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal)
+
+
+def show_logs() -> None:
+    handler = RichHandler(console=stderr, show_path=False) if stderr.is_terminal else logging.StreamHandler()
+    logging.basicConfig(format="%(message)s", handlers=[handler])
+    for package in "booth", "booth_export", "booth_training", "booth_bench":
+        logging.getLogger(package).setLevel(logging.INFO)

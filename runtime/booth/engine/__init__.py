@@ -1,0 +1,1 @@
+"""Bundles, graphs and the batching scheduler."""

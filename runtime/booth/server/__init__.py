@@ -1,0 +1,1 @@
+"""Adapters from wire protocols to streams."""

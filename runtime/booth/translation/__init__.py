@@ -1,0 +1,1 @@
+"""Committed source words to committed target words."""

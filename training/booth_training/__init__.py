@@ -1,0 +1,1 @@
+"""PyTorch model definitions, and the recipes that train them."""

@@ -1,0 +1,1 @@
+"""Each network, defined once for training and for export."""

@@ -1,0 +1,43 @@
+"""Pieces shared by the networks, which work on packed rows (see `booth.engine.packing`)."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Projection(nn.Module):
+    """A matrix product in its weight's precision, between float32 activations. Export quantizes exactly these."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        """`weight` is [outputs, inputs], as checkpoints store it."""
+        super().__init__()
+        self.matrix = nn.Parameter(weight.T, requires_grad=False)
+        self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        product = (rows.to(self.matrix.dtype) @ self.matrix).float()
+        return product if self.bias is None else product + self.bias
+
+
+def take(source: Tensor, index: Tensor) -> Tensor:
+    """`source[index]`, in the form that exports as one Gather."""
+    if torch.onnx.is_in_onnx_export():
+        shape = (*index.shape, *source.shape[1:])
+        return torch.onnx.ops.symbolic("Gather", (source, index), dtype=source.dtype, shape=shape)
+    return source.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def put(cache: Tensor, index: Tensor, updates: Tensor) -> Tensor:
+    """The cache with `updates` at the coordinates in `index`'s last axis. The runtime makes this happen in place."""
+    if torch.onnx.is_in_onnx_export():
+        return torch.onnx.ops.symbolic("ScatterND", (cache, index, updates), dtype=cache.dtype, shape=cache.shape)
+    return cache.index_put(index.unbind(-1), updates)
+
+
+def spread_heads(rows: Tensor, spread: Tensor, head_size: int) -> Tensor:
+    """[rows, width] to [sequences, heads, positions, head size]."""
+    return take(rows.reshape(-1, head_size), spread)
+
+
+def collect_heads(grid: Tensor, collect: Tensor, heads: int, head_size: int) -> Tensor:
+    """[sequences, heads, positions, head size] to [rows, width]."""
+    return take(grid.reshape(-1, head_size), collect).reshape(-1, heads * head_size)

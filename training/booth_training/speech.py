@@ -1,0 +1,42 @@
+"""Utterances to train on, from manifests or from folders of recordings."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat
+
+from booth.arrays import Floats
+from booth.audio.features import SAMPLE_RATE
+from booth.audio.files import read_audio
+from booth.errors import BadFile
+from booth.manifests import read_manifest
+
+
+class Source(BaseModel):
+    """`path` is a manifest, or a pattern of audio files, under the data folder unless absolute."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    path: str
+    weight: PositiveFloat = 1.0
+    only: str = ""  # keeps the manifest's ids that start with this
+    without: str | None = None
+    optional: bool = False
+
+    def read(self, data: Path) -> list[list[Floats]]:
+        """Utterances in order, grouped by the recording or the folder that they come from."""
+        path = data / self.path
+        groups: dict[Path, list[Floats]] = defaultdict(list)
+        if path.suffix == ".jsonl":
+            recordings: dict[Path, Floats] = {}
+            for row in read_manifest(path):
+                if row.id.startswith(self.only) and not (self.without and row.id.startswith(self.without)):
+                    if row.audio not in recordings:
+                        recordings[row.audio] = read_audio(row.audio)
+                    groups[row.audio].append(row.cut(recordings[row.audio], SAMPLE_RATE))
+        else:
+            for file in sorted(path.parent.glob(path.name)):
+                groups[path.parent].append(read_audio(file))
+        if not groups and not self.optional:
+            raise BadFile(f"{path} holds no audio")
+        return list(groups.values())
