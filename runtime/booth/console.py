@@ -1,6 +1,7 @@
 """Progress and logs, which go to standard error."""
 
 import logging
+import sys
 
 from rich.console import Console
 from rich.logging import RichHandler
@@ -19,3 +20,7 @@ def show_logs() -> None:
     logging.basicConfig(format="%(message)s", handlers=[handler])
     for package in "booth", "booth_export", "booth_training", "booth_bench":
         logging.getLogger(package).setLevel(logging.INFO)
+
+
+def show_error(message: object) -> None:
+    print(f"booth: {message}", file=sys.stderr)

@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 class BoothError(Exception):
     code = "internal_error"
+    retry_after: int | None = None
 
 
 class BadMessage(BoothError):

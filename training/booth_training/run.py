@@ -9,6 +9,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import set_seed
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from booth.errors import BadFile, explain
 from booth.text_files import read_text
@@ -42,4 +43,5 @@ def run_recipe(name: str, data: Path, output: Path, config: Path | None, overrid
         raise BadFile(f"Bad settings: {explain(error)}") from error
     accelerator = Accelerator(cpu=device == "cpu")
     set_seed(settings.seed)
+    threadpool_limits(1, "blas")  # NumPy's idle threads would spin on the cores that PyTorch needs
     return train(recipe.Task(settings, data, accelerator.device), settings, accelerator, output)

@@ -25,7 +25,7 @@ class Packing:
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.sequence = np.repeat(np.arange(len(self.lengths)), self.lengths)  # of each row
         self.position = np.arange(len(self.sequence)) - self.starts[self.sequence]
-        # Padding repeats a sequence's last row, so that it holds nothing of another sequence.
+        # Padding repeats a sequence's last row. An empty sequence borrows the row before it, and nothing reads it.
         self.grid = np.minimum(np.arange(self.width), self.lengths[:, None] - 1)
 
     def feeds(self) -> Feeds:

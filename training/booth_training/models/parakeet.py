@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -17,6 +18,8 @@ from booth_training.models.adapter import PRIMER_SLOTS
 from booth_training.models.checkpoints import Pretrained, Weights
 from booth_training.models.conformer import ConformerEncoder, EncoderInputs
 from booth_training.models.layers import Projection, take
+
+SHIPPED_ADAPTER = Path(__file__).with_name("streaming_adapter.safetensors")
 
 
 class Transducer(nn.Module):
@@ -90,7 +93,10 @@ class Parakeet(nn.Module):
         return nn.ModuleList(self.encoder.adapters)
 
     def load_adapter(self, path: Path) -> None:
-        self.adapter().load_state_dict(load_file(path))
+        try:
+            self.adapter().load_state_dict(load_file(path))
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise ModelUnavailable(f"{path} is not a streaming adapter for this model: {error!s:.200}") from error
 
     def tensors(self, feeds: Feeds) -> dict[str, Tensor]:
         return {name: torch.as_tensor(array, device=self.device) for name, array in feeds.items()}

@@ -1,0 +1,67 @@
+"""Live captions in a terminal: finished sentences scroll up, and the open ones change in place below them."""
+
+import sys
+from collections.abc import AsyncIterable, Sequence
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text as Styled
+
+from booth.protocol import Done, Latency, Stats, Text
+from booth_client.client import connect
+from booth_client.sources import ENCODING
+
+COLOURS = ["cyan", "green", "magenta", "yellow", "blue"]
+
+
+class Captions:
+    def __init__(self, languages: Sequence[str], live: Live) -> None:
+        self._live = live
+        self._open = {language: ("", "") for language in languages}
+
+    def show(self, event: Text) -> None:
+        committed = self._open[event.language][0] + event.commit
+        self._open[event.language] = ("" if event.final else committed, event.draft)
+        if event.final and self._live.console.is_terminal:
+            self._live.console.print(self._table({event.language: (committed, "")}))
+        elif event.final:
+            print(f"{event.language}  {committed.lstrip()}", flush=True)
+        if self._live.is_started:
+            self._live.update(self._table(self._open), refresh=True)
+
+    def _table(self, lines: dict[str, tuple[str, str]]) -> Table:
+        table = Table.grid(padding=(0, 2))
+        for language, (committed, draft) in lines.items():
+            colour = COLOURS[list(self._open).index(language) % len(COLOURS)]
+            text = Styled.assemble(committed.lstrip(), (draft if committed else draft.lstrip(), "dim italic"))
+            table.add_row(Styled(language, f"bold {colour}"), text)
+        return table
+
+
+def summary(stats: Stats) -> str:
+    speed = f"{stats.words_per_second:.0f} words/s of compute, real-time factor {stats.real_time_factor:.2f}"
+    return f"{stats.words} words in {stats.audio_seconds:.1f} s of audio; {speed}"
+
+
+async def caption(
+    url: str, audio: AsyncIterable[bytes], source: str, targets: list[str], latency: Latency, as_json: bool
+) -> None:
+    async with connect(url, source=source, targets=targets, encoding=ENCODING, latency=latency) as connection:
+        live = Live(console=Console(), auto_refresh=False, transient=True)
+        captions = Captions([connection.ready.source, *connection.ready.targets], live)
+        if live.console.is_terminal and not as_json:
+            live.start()
+        stats = None
+        try:
+            async for event in connection.interpret(audio):
+                if as_json:
+                    print(event.model_dump_json(), flush=True)
+                elif isinstance(event, Text):
+                    captions.show(event)
+                if isinstance(event, Done):
+                    stats = event.stats
+        finally:
+            live.stop()
+    if stats:
+        print(summary(stats), file=sys.stderr)

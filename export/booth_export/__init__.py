@@ -1,0 +1,1 @@
+"""PyTorch checkpoints to ONNX bundles."""

@@ -1,0 +1,75 @@
+"""Int8 for the CPU: weights with a scale per column, and activations with a scale per row.
+
+One scale for a whole input, as ONNX Runtime's dynamic quantization takes, would let one stream change another's result.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from booth.arrays import Floats
+
+
+class _Builder:
+    """Adds nodes before `anchor`."""
+
+    def __init__(self, graph: ir.Graph) -> None:
+        self.graph = graph
+        self.anchor: ir.Node
+
+    def constant(self, name: str, value: Any) -> ir.Value:
+        if name not in self.graph.initializers:
+            tensor = ir.tensor(np.asarray(value), name=name)
+            self.graph.register_initializer(ir.val(name, tensor.dtype, tensor.shape, const_value=tensor))
+        return self.graph.initializers[name]
+
+    def node(self, operator: str, *inputs: ir.Value, domain: str = "", **attributes: Any) -> ir.Value:
+        node = ir.node(operator, inputs, attributes, domain=domain)
+        self.graph.insert_before(self.anchor, node)
+        return node.outputs[0]
+
+
+def _int8(matrix: Floats, axis: int) -> tuple[np.typing.NDArray[np.int8], Floats]:
+    scale = np.maximum(np.abs(matrix).max(axis=axis, keepdims=True), 1e-20) / np.float32(127)
+    return np.ascontiguousarray(np.rint(matrix / scale), np.int8), scale
+
+
+def _quantized_rows(build: _Builder, rows: ir.Value) -> tuple[ir.Value, ir.Value, ir.Value]:
+    """Unsigned bytes, their scales and their zero point. Signed activations are slow on most x86 processors."""
+    producer = rows.producer()
+    positive = producer is not None and producer.op_type == "Relu"
+    steps, zero = (255, 0) if positive else (127, 128)
+    peak = build.node("ReduceMax", rows if positive else build.node("Abs", rows), build.constant("last_axis", [1]))
+    peak = build.node("Max", peak, build.constant("least_peak", np.float32(1e-20)))
+    scale = build.node("Mul", peak, build.constant(f"step_of_{steps}", np.float32(1 / steps)))
+    zero_point = build.constant(f"zero_at_{zero}", np.uint8(zero))
+    quantized = build.node("QuantizeLinear", build.node("Div", rows, scale), build.constant("one", np.float32(1)), zero_point)
+    return quantized, scale, zero_point
+
+
+def quantize(model: ir.Model) -> None:
+    """Rewrites the products of `Projection` modules, and the lookups in embeddings."""
+    graph, build = model.graph, _Builder(model.graph)
+    graph.opset_imports["com.microsoft"] = 1
+    quantized: dict[ir.Value, tuple[ir.Value, ir.Value, ir.Value]] = {}
+    for name, weight in list(graph.initializers.items()):
+        if not name.endswith(("matrix", "embedding")) or weight.const_value is None:
+            continue
+        values, scales = _int8(weight.const_value.numpy(), axis=0 if name.endswith("matrix") else 1)
+        for node in weight.consumers():
+            build.anchor = node
+            table = build.constant(f"{name}.int8", values)
+            (other,) = [value for value in node.inputs if value is not None and value is not weight]
+            if node.op_type == "Gather":
+                rows = build.node("Cast", build.node("Gather", table, other), to=ir.DataType.FLOAT)
+                result = build.node("Mul", rows, build.node("Gather", build.constant(f"{name}.scale", scales), other))
+            else:
+                if other not in quantized:
+                    quantized[other] = _quantized_rows(build, other)
+                rows, row_scales, zero_point = quantized[other]
+                inputs = rows, table, row_scales, build.constant(f"{name}.scale", scales[0]), zero_point
+                result = build.node("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+            ir.convenience.replace_nodes_and_values(graph, node, [node], [], node.outputs, [result])
+        del graph.initializers[name]
+    graph.sort()

@@ -1,0 +1,3 @@
+from booth.cli.main import main
+
+main()

@@ -1,0 +1,102 @@
+"""Level control and voice activity detection: only speech, with a little around it, reaches the recognizer."""
+
+from collections import deque
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+import webrtcvad
+
+from booth.arrays import Floats
+from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
+
+PARTS = 4  # webrtcvad judges 20 ms at a time
+PRE_ROLL_FRAMES = 4
+HANGOVER_FRAMES = 8
+SILENCE_FRAMES = 25
+FLOOR_FRAMES = 50
+ABOVE_FLOOR = 10 ** (4.5 / 10)
+SILENT_POWER = 10 ** (-90 / 10)
+TARGET_POWER = 10 ** (-16 / 10)
+LEVEL_DECAY = 10 ** (-1.5 * FRAME_SECONDS)  # 15 dB a second
+
+
+class Frame(NamedTuple):
+    number: int  # in the source audio, silence included
+    samples: Floats
+    voiced: bool
+
+
+class Boundary(Enum):
+    PAUSE = auto()  # speech has stopped, perhaps within a sentence
+    STALL = auto()  # audio has stopped coming, perhaps within a word
+    CLOSE = auto()  # a long silence, a flush or the end
+
+
+class SpeechGate:
+    def __init__(self) -> None:
+        self.frames_seen = 0
+        self._vad = webrtcvad.Vad(1)
+        self._rest = np.zeros(0, np.float32)
+        self._pre_roll: deque[Frame] = deque(maxlen=PRE_ROLL_FRAMES)
+        self._floors: deque[float] = deque(maxlen=FLOOR_FRAMES)
+        self._level = 0.0
+        self._offset: float | None = None
+        self._unvoiced = SILENCE_FRAMES
+
+    @property
+    def undecided_from(self) -> int:
+        """The first frame that may yet be passed on."""
+        return self.frames_seen - len(self._pre_roll)
+
+    def feed(self, samples: Floats) -> list[Frame | Boundary]:
+        samples = np.concatenate([self._rest, samples])
+        whole = len(samples) // FRAME_SAMPLES * FRAME_SAMPLES
+        self._rest = samples[whole:]
+        if not whole:
+            return []
+        parts = samples[:whole].reshape(-1, PARTS, FRAME_SAMPLES // PARTS)
+        means = parts.mean(axis=2, keepdims=True)
+        centred = parts - means
+        peaks = (centred**2).mean(axis=2).max(axis=1).tolist()
+        # Differences flatten rumble and hum, whose power would swing from part to part.
+        sharpness = (np.diff(parts) ** 2).mean(axis=2).tolist()
+        passed: list[Frame | Boundary] = []
+        for index, mean in enumerate(means.mean(axis=(1, 2)).tolist()):
+            self._offset = mean if self._offset is None else 0.95 * self._offset + 0.05 * mean
+            voiced = self._is_voiced(centred[index], peaks[index], sharpness[index])
+            passed += self._pass(Frame(self.frames_seen, parts[index].ravel() - np.float32(self._offset), voiced))
+            self.frames_seen += 1
+        return passed
+
+    def close(self) -> list[Frame | Boundary]:
+        """Ends the utterance. The last, partial frame is passed on padded, and stays to be completed by later audio."""
+        passed: list[Frame | Boundary] = []
+        if self._unvoiced < HANGOVER_FRAMES and len(self._rest):
+            rest = self._rest - np.float32(self._offset or 0)
+            passed.append(Frame(self.frames_seen, np.pad(rest, (0, FRAME_SAMPLES - len(rest))), False))
+        self._unvoiced = SILENCE_FRAMES
+        return [*passed, Boundary.CLOSE]
+
+    def _is_voiced(self, parts: Floats, peak: float, sharpness: list[float]) -> bool:
+        self._floors.append(min(sharpness))
+        self._level = max(peak, self._level * LEVEL_DECAY)
+        if peak < SILENT_POWER:
+            return False
+        # Level control lifts steady hiss as it lifts quiet speech, so speech must also stand above the recent floor.
+        threshold = min(self._floors) * ABOVE_FLOOR
+        levelled = (parts * (32767 * (TARGET_POWER / self._level) ** 0.5)).clip(-32767, 32767).astype("<i2")
+        votes = (
+            self._vad.is_speech(part.tobytes(), SAMPLE_RATE) and power > threshold
+            for part, power in zip(levelled, sharpness, strict=True)
+        )
+        return sum(votes) >= PARTS // 2
+
+    def _pass(self, frame: Frame) -> list[Frame | Boundary]:
+        self._unvoiced = 0 if frame.voiced else self._unvoiced + 1
+        if self._unvoiced > HANGOVER_FRAMES:
+            self._pre_roll.append(frame)
+            return [Boundary.CLOSE] if self._unvoiced == SILENCE_FRAMES else []
+        passed: list[Frame | Boundary] = [*self._pre_roll, frame]
+        self._pre_roll.clear()
+        return [*passed, Boundary.PAUSE] if self._unvoiced == HANGOVER_FRAMES else passed

@@ -1,0 +1,36 @@
+"""The entry point, which turns expected failures into one message."""
+
+import sys
+
+import typer
+
+from booth.cli.models import doctor, export, models, train
+from booth.cli.serve import serve
+from booth.cli.stream import stream
+from booth.cli.translate import translate
+from booth.console import show_error, show_logs
+from booth.errors import BoothError
+
+EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train"}
+EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
+
+app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
+for command in serve, stream, translate, export, models, doctor, train:
+    app.command()(command)
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    show_logs()
+    try:
+        app(prog_name="booth")
+    except (BoothError, OSError) as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRAS:
+            raise
+        message = f'This needs {error.name}. In Booth\'s folder, run: pip install ".[{EXTRAS[error.name]}]"'
+    else:
+        return
+    show_error(message)
+    sys.exit(1)

@@ -1,0 +1,35 @@
+"""The default models, and finding or preparing a model's bundle."""
+
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+from booth.engine.bundle import MANIFEST, Bundle, bundle_folder
+from booth.errors import ModelUnavailable
+
+DEFAULT_RECOGNIZER = "nvidia/parakeet-tdt-0.6b-v3"
+DEFAULT_TRANSLATOR = "google-t5/t5-base"
+DEFAULT_MAX_STREAMS = 32
+SHORT_NAMES = {"parakeet": DEFAULT_RECOGNIZER, "t5-base": DEFAULT_TRANSLATOR, "t5-small": "google-t5/t5-small"}
+
+log = logging.getLogger(__name__)
+
+
+def full_name(model: str) -> str:
+    return SHORT_NAMES.get(model, model)
+
+
+def prepare(model: str, role: str) -> Bundle:
+    """The bundle for a bundle's folder, a checkpoint's folder or a hub name, exported first if need be."""
+    model = full_name(model)
+    folder = Path(model) if (Path(model) / MANIFEST).exists() else bundle_folder(model)
+    if not folder.exists():
+        log.info("Preparing %s. This happens once, and takes a few minutes.", model)
+        # In a process of its own, so that this one never holds torch or the float32 weights.
+        if subprocess.run([sys.executable, "-m", "booth", "export", "--", model], stdout=subprocess.DEVNULL).returncode:
+            raise ModelUnavailable(f"{model} could not be prepared")
+    bundle = Bundle.open(folder)
+    if bundle.manifest.role != role:
+        raise ModelUnavailable(f"{model} is a {bundle.manifest.role}, not a {role}")
+    return bundle

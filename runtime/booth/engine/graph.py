@@ -1,0 +1,67 @@
+"""ONNX Runtime sessions, and calls that update caches in place."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from threadpoolctl import threadpool_limits
+
+from booth.arrays import Feeds, Floats
+
+UPDATED = "updated_"  # an output with this prefix is the new value of the input that it names
+
+Outputs = list[np.typing.NDArray[Any]]
+
+
+@cache
+def _share_threads() -> None:
+    """A pool for each session would spin against the others for the same cores, and so would NumPy's."""
+    threadpool_limits(1, "blas")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    onnxruntime.set_global_thread_pool_sizes(int(os.environ.get("BOOTH_THREADS", cores)), 1)
+
+
+class Graph:
+    def __init__(self, path: Path) -> None:
+        _share_threads()
+        options = onnxruntime.SessionOptions()
+        options.use_per_session_threads = False
+        options.enable_mem_pattern = False  # shapes rarely repeat, and it would keep a plan for each
+        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 sums saturate without VNNI
+        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self.outputs = [output.name for output in self.session.get_outputs()]
+
+    def __call__(self, feeds: Feeds) -> Outputs:
+        return list(self.session.run(self.outputs, feeds))
+
+
+class BoundGraph:
+    """A graph whose large inputs stay bound between calls. It writes their updates into the same memory."""
+
+    def __init__(self, graph: Graph, state: Mapping[str, Floats]) -> None:
+        self.state = state
+        self._session = graph.session
+        self._binding = graph.session.io_binding()
+        self._results = [name for name in graph.outputs if not name.startswith(UPDATED)]
+        self._bind_results()  # first, so that they come first
+        for name, array in state.items():
+            value = onnxruntime.OrtValue.ortvalue_from_numpy(array)
+            self._binding.bind_ortvalue_input(name, value)
+            if UPDATED + name in graph.outputs:
+                self._binding.bind_ortvalue_output(UPDATED + name, value)
+
+    def _bind_results(self) -> None:
+        for name in self._results:
+            self._binding.bind_output(name)
+
+    def __call__(self, feeds: Feeds) -> Outputs:
+        for name, array in feeds.items():
+            self._binding.bind_cpu_input(name, array)
+        self._bind_results()  # anew, since their shapes change
+        self._session.run_with_iobinding(self._binding)
+        values = self._binding.get_outputs_as_ortvaluevector()
+        return [values[index].numpy().copy() for index in range(len(self._results))]

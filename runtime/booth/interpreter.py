@@ -1,0 +1,152 @@
+"""Booth in your own process: files, text and live streams. The server and the commands are built on it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from booth.arrays import Floats
+from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
+from booth.audio.files import read_audio, stream_audio
+from booth.engine.batching import advance
+from booth.engine.bundle import Bundle
+from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR, prepare
+from booth.errors import BadFile
+from booth.languages import choose_language, language_code
+from booth.latency import POLICIES
+from booth.passages import Passage, add_commit
+from booth.protocol import Event, Latency, Text
+from booth.recognition.live import LiveListener
+from booth.recognition.parakeet import Recognizer
+from booth.recognition.whole import WholeListener
+from booth.sample import SAMPLE
+from booth.sentences import split_sentences
+from booth.stream import Stream
+from booth.translation.incremental import AgreementRule, Translation
+from booth.translation.translator import MAX_SOURCE_TOKENS, Sentence, Translator
+
+FILE_BATCH_FRAMES = round(240 / FRAME_SECONDS)  # speech gathered before a step, so that its sentences fill a batch
+
+
+class Interpreter:
+    """Models load when first needed, and are exported first if they never were. Use it from one thread at a time.
+
+    `recognizer` and `translator` are hub names, checkpoint folders or bundle folders. `fixed_step`, in seconds, makes
+    live text independent of timing and load.
+    """
+
+    def __init__(
+        self,
+        recognizer: str | Path = DEFAULT_RECOGNIZER,
+        translator: str | Path = DEFAULT_TRANSLATOR,
+        max_streams: int = DEFAULT_MAX_STREAMS,
+        fixed_step: float | None = None,
+    ) -> None:
+        self._models = str(recognizer), str(translator)
+        self._max_streams, self._fixed_step = max_streams, fixed_step
+
+    @cached_property
+    def recognizer_bundle(self) -> Bundle:
+        return prepare(self._models[0], "recognizer")
+
+    @cached_property
+    def translator_bundle(self) -> Bundle:
+        return prepare(self._models[1], "translator")
+
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        return Recognizer(self.recognizer_bundle, self._max_streams)
+
+    @cached_property
+    def translator(self) -> Translator:
+        return Translator(self.translator_bundle)
+
+    def routes(self) -> dict[str, list[str]]:
+        """The targets of each spoken language."""
+        return {source: self._targets_of(source) for source in self.recognizer_bundle.manifest.sources}
+
+    def warm_up(self) -> None:
+        """Runs every graph once, so that the first stream doesn't pay for it."""
+        source, targets = max(self.routes().items(), key=lambda route: len(route[1]))
+        stream = self.open(source, targets)
+        stream.feed(read_audio(SAMPLE)[:SAMPLE_RATE])
+        stream.end()
+        self.advance(stream)
+
+    def open(
+        self, source: str, targets: Sequence[str] = (), latency: Latency = "balanced", client_rate: int = SAMPLE_RATE
+    ) -> Stream:
+        """A live stream. It holds one of `max_streams` slots until it is done or closed."""
+        policy = POLICIES[latency]
+        pace = policy.pace
+        if self._fixed_step:
+            frames = min(max(round(self._fixed_step / FRAME_SECONDS), 1), pace.max_step)
+            pace = replace(pace, min_step=frames, max_step=frames)
+        source = self._spoken(source)
+        translations = self._translations(source, targets, policy.agreement)
+        return Stream(source, LiveListener(self.recognizer, pace), translations, client_rate)
+
+    def advance(self, *streams: Stream) -> None:
+        """Does all the work that is due on these streams, in shared batches."""
+        while due := [stream for stream in streams if stream.due()]:
+            advance(self.recognizer, due)
+
+    def interpret(self, audio: Iterable[Floats], source: str, targets: Sequence[str] = ()) -> Iterator[Event]:
+        """The events for a recording, given as pieces of 16 kHz mono. It is decoded in whole sentences.
+
+        If reading the audio fails, the events for what was read come before the error.
+        """
+        source = self._spoken(source)
+        translations = self._translations(source, targets, None)
+        return self._run(Stream(source, WholeListener(self.recognizer), translations, SAMPLE_RATE), audio)
+
+    def translate_file(self, path: str | Path, source: str, targets: Sequence[str] = ()) -> dict[str, list[Passage]]:
+        """The sentences of an audio or video file, by language code. The source's are the transcript."""
+        passages: dict[str, list[Passage]] = {language_code(language): [] for language in (source, *targets)}
+        for event in self.interpret(stream_audio(Path(path)), source, targets):
+            if isinstance(event, Text):
+                add_commit(passages[event.language], event)
+        return passages
+
+    def translate_text(self, lines: Sequence[str], source: str, target: str, first_line: int = 1) -> list[str]:
+        """One translation for each line, which may hold several sentences. Errors count lines from `first_line`."""
+        if language_code(source) == language_code(target):
+            return list(lines)
+        source = choose_language(source, self.translator_bundle.manifest.sources, "Booth can't translate from")
+        target = self._target(source, target)
+        by_line = [[Sentence(text, target) for text in split_sentences(line)] for line in lines]
+        for number, sentences in enumerate(by_line, first_line):
+            if any(self.translator.is_too_long(sentence) for sentence in sentences):
+                raise BadFile(f"line {number}: a sentence has more than {MAX_SOURCE_TOKENS} tokens")
+        self.translator.translate([sentence for sentences in by_line for sentence in sentences])
+        return ["".join(map(self.translator.render, sentences)).lstrip() for sentences in by_line]
+
+    def _run(self, stream: Stream, audio: Iterable[Floats]) -> Iterator[Event]:
+        failure = None
+        try:
+            for samples in audio:
+                stream.feed(samples)
+                if stream.listener.backlog >= FILE_BATCH_FRAMES:
+                    self.advance(stream)
+                    yield from stream.take_events()
+        except BadFile as error:
+            failure = error
+        stream.end()
+        self.advance(stream)
+        yield from stream.take_events()
+        if failure:
+            raise failure
+
+    def _spoken(self, source: str) -> str:
+        return choose_language(source, self.recognizer_bundle.manifest.sources, "Booth can't recognize")
+
+    def _targets_of(self, source: str) -> list[str]:
+        manifest = self.translator_bundle.manifest
+        return manifest.targets if source in manifest.sources else []
+
+    def _target(self, source: str, target: str) -> str:
+        return choose_language(target, self._targets_of(source), f"Booth can't translate {source} into")
+
+    def _translations(self, source: str, targets: Sequence[str], rule: AgreementRule | None) -> list[Translation]:
+        codes = [self._target(source, target) for target in targets if language_code(target) != source]
+        return [Translation(code, self.translator, rule) for code in dict.fromkeys(codes)]

@@ -1,0 +1,87 @@
+"""Which words of a changing hypothesis to commit.
+
+Words are followed by their text, because their emission times move from one pass to the next.
+"""
+
+from dataclasses import dataclass, replace
+
+from booth.recognition.words import Word
+
+ANCHOR_FRAMES = 5
+
+
+@dataclass(frozen=True)
+class CommitRule:
+    """Frames of audio that must follow a word."""
+
+    sure: int  # where the model is sure of it
+    agreed: int  # where the pass before had it too
+    last: int = 12  # where no word follows it
+    probability: float = 0.95
+
+
+class Committer:
+    """Commits a word without its punctuation, which follows once the next word has settled it."""
+
+    def __init__(self, rule: CommitRule) -> None:
+        self._rule = rule
+        self._last: Word | None = None  # as far as it is committed
+        self._suffix = ""  # what the hypothesis adds to it
+        self.pending: list[Word] = []
+
+    @property
+    def draft(self) -> str:
+        return self._suffix + "".join(word.text for word in self.pending)
+
+    @property
+    def committed_until(self) -> int:
+        return self._last.start if self._last else 0
+
+    def update(self, hypothesis: list[Word], heard: int) -> list[Word]:
+        """Takes the words up to frame `heard`, from before the last committed one on."""
+        earlier = self.pending
+        self.pending = hypothesis[self._resume_at(hypothesis) :]
+        count = 0
+        for index, word in enumerate(self.pending):
+            following = heard - word.end
+            agreed = any(old.key == word.key and abs(old.start - word.start) <= ANCHOR_FRAMES for old in earlier)
+            sure = word.probability >= self._rule.probability
+            settled = (agreed and following >= self._rule.agreed) or (sure and following >= self._rule.sure)
+            if following >= self._rule.last or (settled and index + 1 < len(self.pending)):
+                count = index + 1
+        return self.commit(count)
+
+    def commit(self, count: int) -> list[Word]:
+        """Commits the first `count` pending words."""
+        if not count:
+            return []
+        *words, last = self.pending[:count]
+        committed = [*self.punctuate(), *words, replace(last, text=last.stem)]
+        self._last, self._suffix = committed[-1], last.text.removeprefix(last.stem)
+        self.pending = self.pending[count:]
+        return committed
+
+    def punctuate(self) -> list[Word]:
+        """Commits the rest of the last committed word."""
+        if not (self._last and self._suffix):
+            return []
+        rest = replace(self._last, text=self._suffix, start=self._last.end)
+        self._last, self._suffix = replace(self._last, text=self._last.text + self._suffix), ""
+        return [rest]
+
+    def _resume_at(self, hypothesis: list[Word]) -> int:
+        """Finds the last committed word, and gives the index after it."""
+        last, self._suffix = self._last, ""
+        if last is None:
+            return 0
+        near = [i for i, word in enumerate(hypothesis) if abs(word.start - last.start) <= ANCHOR_FRAMES]
+        same = [i for i in near if hypothesis[i].key == last.key]
+        grown = [i for i in near if hypothesis[i].key.startswith(last.key) and hypothesis[i].start < last.end]
+        if not (same or grown):  # the model has changed its mind: go on with the words that lie mostly after it
+            return sum(word.start + word.end <= 2 * last.end for word in hypothesis)
+        index = min(same or grown, key=lambda i: abs(hypothesis[i].start - last.start))
+        found = hypothesis[index]
+        self._last = replace(last, start=found.start, end=found.end)
+        if found.text.lower().startswith(last.text.lower()):
+            self._suffix = found.text[len(last.text) :]
+        return index + 1

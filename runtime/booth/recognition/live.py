@@ -1,0 +1,128 @@
+"""One stream's live recognition: a window slides over its speech, and words are committed as they settle."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+
+import numpy as np
+
+from booth.audio.features import FRAME_SAMPLES
+from booth.audio.gate import Boundary, Frame
+from booth.recognition.commit import CommitRule, Committer
+from booth.recognition.parakeet import Job, Recognizer
+from booth.recognition.transducer import Token
+from booth.recognition.windows import SlidingWindow
+from booth.recognition.words import Heard, Word
+from booth.sentences import has_full_stop
+
+MAX_STEP_FRAMES = 16
+KEPT_FRAMES = 16
+CLOSING_FRAMES = 4  # of silence after speech that is cut off: the model is unsure of its newest frames
+CUT_WORD_FRAMES = 4
+REMEMBERED_FRAMES = 256
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A step takes all the frames that wait, so it lengthens by itself under load."""
+
+    min_step: int
+    rule: CommitRule
+    max_step: int = MAX_STEP_FRAMES
+
+
+class LiveListener:
+    def __init__(self, recognizer: Recognizer, pace: Pace) -> None:
+        self._recognizer, self._pace = recognizer, pace
+        self._slot = recognizer.take_slot()
+        self._queue: deque[Frame | Boundary] = deque()
+        self._newest: Frame | None = None  # while the gate is open
+        self._restart()
+
+    def _restart(self) -> None:
+        self._slider = SlidingWindow()
+        self._checkpoint = self._recognizer.first_checkpoint
+        self._committer = Committer(self._pace.rule)
+        self._settled: list[Token] = []  # before the checkpoint
+        self._heard = 0
+        self._numbers: deque[int] = deque(maxlen=REMEMBERED_FRAMES)  # of the newest heard frames in the source
+        self._ends_voiced = False
+        self._last_word = ""
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    @property
+    def undecided_from(self) -> int | None:
+        if self._numbers:
+            pending = [word.start for word in self._committer.pending]
+            return self._source_frame(min([self._slider.start, *pending]))
+        return next((item.number for item in self._queue if isinstance(item, Frame)), None)
+
+    def add(self, items: list[Frame | Boundary]) -> None:
+        for item in items:
+            if item is Boundary.CLOSE and self._newest:
+                silence = Frame(self._newest.number, np.zeros(FRAME_SAMPLES, np.float32), False)
+                self._queue.extend([silence] * CLOSING_FRAMES)
+            if item is not Boundary.STALL:
+                self._newest = item if isinstance(item, Frame) else None
+            self._queue.append(item)
+
+    def due(self) -> bool:
+        return len(self._queue) >= self._pace.min_step or any(isinstance(item, Boundary) for item in self._queue)
+
+    def jobs(self) -> list[Job]:
+        waiting = takewhile(lambda item: isinstance(item, Frame), islice(self._queue, self._pace.max_step))
+        frames = [item for item in waiting if isinstance(item, Frame)]
+        if not frames:
+            return []
+        for frame in frames:
+            self._queue.popleft()
+            self._numbers.append(frame.number)
+        self._heard += len(frames)
+        self._ends_voiced = any(frame.voiced for frame in frames[-2:])
+        samples = np.concatenate([frame.samples for frame in frames])
+        return [Job(self._slider.step(samples, len(frames), KEPT_FRAMES, self._slot), self._checkpoint, live=True)]
+
+    def finish(self, jobs: list[Job]) -> list[Heard]:
+        words = [word for job in jobs for word in self._follow(job)]
+        boundary = self._queue[0] if self._queue and isinstance(self._queue[0], Boundary) else None
+        if boundary:
+            self._queue.popleft()
+            words += self._stop(boundary)
+        heard = Heard([self._in_source(word) for word in words], self._committer.draft, boundary)
+        if boundary is Boundary.CLOSE:
+            self._restart()
+        return [heard]
+
+    def close(self) -> None:
+        self._recognizer.release_slot(self._slot)
+
+    def _follow(self, job: Job) -> list[Word]:
+        self._checkpoint = job.checkpoint
+        hypothesis = self._recognizer.vocabulary.words(self._settled + job.tokens)
+        words = self._committer.update(hypothesis, self._heard)
+        self._last_word = hypothesis[-1].text.strip() if hypothesis else ""
+        needed = [word.start for word in hypothesis if word.start < self._committer.committed_until][-2:]
+        tokens = self._settled + [token for token in job.tokens if token.frame < self._slider.start]
+        self._settled = [token for token in tokens if token.frame >= min(needed, default=0)]
+        return words
+
+    def _stop(self, boundary: Boundary) -> list[Word]:
+        pending = self._committer.pending
+        if boundary is Boundary.STALL:
+            cut = bool(pending) and self._ends_voiced and self._heard - pending[-1].end < CUT_WORD_FRAMES
+            return self._committer.commit(len(pending) - cut)
+        self._slider.features.forget_level()
+        words = self._committer.commit(len(pending))
+        if boundary is Boundary.CLOSE or has_full_stop(self._last_word):
+            words += self._committer.punctuate()
+        return words
+
+    def _source_frame(self, frame: int) -> int:
+        return self._numbers[max(min(frame - self._heard, -1), -len(self._numbers))]
+
+    def _in_source(self, word: Word) -> Word:
+        end = self._source_frame(word.end - 1) + 1
+        return replace(word, start=min(self._source_frame(word.start), end), end=end)

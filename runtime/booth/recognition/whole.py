@@ -1,0 +1,74 @@
+"""One stream's recognition where lag doesn't matter: whole stretches of speech, cut at pauses, without the adapter."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from booth.audio.features import utterance_features
+from booth.audio.gate import Boundary, Frame
+from booth.recognition.parakeet import Job, Recognizer
+from booth.recognition.windows import MAX_FRAMES, Window
+from booth.recognition.words import Heard
+
+MIN_FRAMES = 60  # a pause cuts no shorter stretch: the model needs context
+CUT_SEARCH_FRAMES = 150
+QUIET_FRAMES = 4
+BATCH_STRETCHES = 32
+
+
+class WholeListener:
+    def __init__(self, recognizer: Recognizer) -> None:
+        self._recognizer = recognizer
+        self._open: list[Frame] = []
+        self._stretches: deque[tuple[list[Frame], Boundary | None]] = deque()
+
+    @property
+    def backlog(self) -> int:
+        return sum(len(frames) for frames, _ in self._stretches)
+
+    @property
+    def undecided_from(self) -> int | None:
+        stretches = [*(frames for frames, _ in self._stretches), self._open]
+        return next((frames[0].number for frames in stretches if frames), None)
+
+    def add(self, items: list[Frame | Boundary]) -> None:
+        for item in items:
+            if isinstance(item, Frame):
+                self._open.append(item)
+                if len(self._open) == MAX_FRAMES:
+                    self._cut(self._quietest(), None)
+            elif item is Boundary.CLOSE or (item is Boundary.PAUSE and len(self._open) >= MIN_FRAMES):
+                self._cut(len(self._open), item)
+
+    def due(self) -> bool:
+        return bool(self._stretches)
+
+    def jobs(self) -> list[Job]:
+        stretches = [frames for frames, _ in list(self._stretches)[:BATCH_STRETCHES] if frames]
+        features = [utterance_features(np.concatenate([frame.samples for frame in frames])) for frames in stretches]
+        return [Job(Window.whole(each, slot=0), self._recognizer.first_checkpoint, live=False) for each in features]
+
+    def finish(self, jobs: list[Job]) -> list[Heard]:
+        finished, heard = iter(jobs), []
+        for _ in range(min(len(self._stretches), BATCH_STRETCHES)):
+            frames, boundary = self._stretches.popleft()
+            words = self._recognizer.vocabulary.words(next(finished).tokens) if frames else []
+            timed = [
+                replace(word, start=frames[word.start].number, end=frames[min(word.end, len(frames)) - 1].number + 1)
+                for word in words
+            ]
+            heard.append(Heard(timed, boundary=boundary))
+        return heard
+
+    def close(self) -> None:
+        self._stretches.clear()
+
+    def _cut(self, count: int, boundary: Boundary | None) -> None:
+        self._stretches.append((self._open[:count], boundary))
+        self._open = self._open[count:]
+
+    def _quietest(self) -> int:
+        first = len(self._open) - CUT_SEARCH_FRAMES
+        power = [np.mean(np.diff(frame.samples) ** 2) for frame in self._open[first:]]
+        return first + int(np.convolve(power, np.ones(QUIET_FRAMES), "valid").argmin()) + QUIET_FRAMES // 2

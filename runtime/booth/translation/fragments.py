@@ -1,0 +1,52 @@
+"""Guards for the sources that mislead a sentence-trained translator: fragments, capitals and repeats."""
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+
+LONGEST_LOOP = 12  # tokens in one turn of a loop
+
+
+def calm(source: str, common_words: Collection[str]) -> str:
+    """A sentence all in capitals gets ordinary case, but for its acronyms."""
+    if not source.isupper():
+        return source
+    calmed = re.sub(r"[\w'’]+", lambda word: word[0].lower() if word[0].lower() in common_words else word[0], source)
+    return re.sub(r"\bi\b|(?<!\w)^\W*\w", lambda letter: letter[0].upper(), calmed)
+
+
+def is_untranslatable(source: str) -> bool:
+    """Acronyms, numbers and symbols alone, which are the same in the target."""
+    return not any(letter.islower() for letter in source) and len(source.split()) <= 3
+
+
+def _turns(items: Sequence[Hashable], end: int, size: int) -> int:
+    """How many times in a row the `size` items before `end` occur."""
+    turns = 1
+    while (start := end - (turns + 1) * size) >= 0 and items[start : start + size] == items[end - size : end]:
+        turns += 1
+    return turns
+
+
+def most_repeats(source: str) -> int:
+    """The longest run of one word, phrase or character."""
+    words = re.findall(r"\w+", source.casefold())
+    runs = [len(run[0]) for run in re.finditer(r"(\S)\1*", source)]
+    sizes = range(1, LONGEST_LOOP + 1)
+    return max([1, *runs, *(_turns(words, end, size) for size in sizes for end in range(2 * size, len(words) + 1))])
+
+
+def without_loops(forced: list[int], tokens: list[int], source: str) -> list[int]:
+    """Drops the turns of a repeat beyond those in the source. Twice is always allowed: "nous nous", "die die"."""
+    everything = forced + tokens
+    if max(map(everything.count, tokens), default=0) <= 2:
+        return tokens
+    allowed, kept = 0, list(forced)
+    for token in tokens:
+        kept.append(token)
+        for size in range(1, min(LONGEST_LOOP, len(kept) // 3) + 1):
+            if kept[-1 - size] == token and (turns := _turns(kept, len(kept), size)) > 2:
+                allowed = allowed or most_repeats(source)
+                if turns > allowed:
+                    del kept[max(len(kept) - size, len(forced)) :]
+                    break
+    return kept[len(forced) :]
