@@ -18,7 +18,7 @@ from booth.arrays import Feeds
 from booth.engine.bundle import Precision
 from booth.engine.graph import Graph
 from booth.errors import ModelUnavailable
-from booth_export.quantize import quantize
+from booth_export.quantize import quantize, write_probe
 
 OPSET = 23
 # The largest error that passes, relative to an output's norm, and the least share of equal token ids.
@@ -70,6 +70,7 @@ def write_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
     model = program.model
     if precision == "int8":
         quantize(model)
+        write_probe(folder)
     optimize(model)
     passes.ClearMetadataAndDocStringPass()(model)  # stack traces, with the paths of this machine
     ir.save(model, folder / f"{spec.name}.onnx", external_data=f"{spec.name}.weights")

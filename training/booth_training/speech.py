@@ -36,7 +36,8 @@ class Source(BaseModel):
                     groups[row.audio].append(row.cut(recordings[row.audio], SAMPLE_RATE))
         else:
             for file in sorted(path.parent.glob(path.name)):
-                groups[path.parent].append(read_audio(file))
+                if file.stat().st_size:
+                    groups[path.parent].append(read_audio(file))
         if not groups and not self.optional:
             raise BadFile(f"{path} holds no audio")
         return list(groups.values())

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 from booth.arrays import Feeds, Floats
 
 UPDATED = "updated_"  # an output with this prefix is the new value of the input that it names
+PROBE = "saturation.onnx"  # in int8 bundles: a product with a square matrix that is 127 throughout
+PROBE_SIZE = 32
 
 Outputs = list[np.typing.NDArray[Any]]
 
@@ -25,14 +27,25 @@ def _share_threads() -> None:
     onnxruntime.set_global_thread_pool_sizes(int(os.environ.get("BOOTH_THREADS", cores)), 1)
 
 
+def _session(path: Path, exact_products: bool = False) -> onnxruntime.InferenceSession:
+    _share_threads()
+    options = onnxruntime.SessionOptions()
+    options.use_per_session_threads = False
+    options.enable_mem_pattern = False  # shapes rarely repeat, and it would keep a plan for each
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact_products)))
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _saturates(probe: Path) -> bool:
+    """Without VNNI, x86 sums pairs of int8 products in 16 bits. The cure halves the speed, so we ask first."""
+    (sums,) = _session(probe).run(None, {"rows": np.full((PROBE_SIZE, PROBE_SIZE), 255, np.uint8)})
+    return bool(np.any(sums != 255 * 127 * PROBE_SIZE))
+
+
 class Graph:
     def __init__(self, path: Path) -> None:
-        _share_threads()
-        options = onnxruntime.SessionOptions()
-        options.use_per_session_threads = False
-        options.enable_mem_pattern = False  # shapes rarely repeat, and it would keep a plan for each
-        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 sums saturate without VNNI
-        self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        probe = path.with_name(PROBE)
+        self.session = _session(path, exact_products=probe.exists() and _saturates(probe))
         self.outputs = [output.name for output in self.session.get_outputs()]
 
     def __call__(self, feeds: Feeds) -> Outputs:
