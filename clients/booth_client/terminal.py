@@ -18,7 +18,7 @@ COLOURS = ["cyan", "green", "magenta", "yellow", "blue"]
 class Captions:
     def __init__(self, languages: Sequence[str], live: Live) -> None:
         self._live = live
-        self._open = {language: ("", "") for language in languages}
+        self._open = dict.fromkeys(languages, ("", ""))
 
     def show(self, event: Text) -> None:
         committed = self._open[event.language][0] + event.commit

@@ -57,4 +57,7 @@ def _holds_only_a_bundle(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     listed = (folder / MANIFEST).read_text(errors="replace") if (folder / MANIFEST).exists() else ""
-    return all(f'"{path.name}"' in listed or ('"format_version"' in listed and path.name == MANIFEST) for path in folder.iterdir())
+    return all(
+        f'"{path.name}"' in listed or ('"format_version"' in listed and path.name == MANIFEST)
+        for path in folder.iterdir()
+    )

@@ -46,7 +46,9 @@ def _quantized_rows(build: _Builder, rows: ir.Value) -> tuple[ir.Value, ir.Value
     peak = build.node("Max", peak, build.constant("least_peak", np.float32(1e-20)))
     scale = build.node("Mul", peak, build.constant(f"step_of_{steps}", np.float32(1 / steps)))
     zero_point = build.constant(f"zero_at_{zero}", np.uint8(zero))
-    quantized = build.node("QuantizeLinear", build.node("Div", rows, scale), build.constant("one", np.float32(1)), zero_point)
+    quantized = build.node(
+        "QuantizeLinear", build.node("Div", rows, scale), build.constant("one", np.float32(1)), zero_point
+    )
     return quantized, scale, zero_point
 
 

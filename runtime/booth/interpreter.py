@@ -31,8 +31,8 @@ FILE_BATCH_FRAMES = round(240 / FRAME_SECONDS)  # speech gathered before a step,
 class Interpreter:
     """Models load when first needed, and are exported first if they never were. Use it from one thread at a time.
 
-    `recognizer` and `translator` are hub names, checkpoint folders or bundle folders. `fixed_step`, in seconds, makes
-    live text independent of timing and load.
+    `recognizer` and `translator` are hub names, checkpoint folders or bundle folders. With `fixed_step`, steps never
+    lengthen, which makes live text independent of timing and load.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Interpreter:
         recognizer: str | Path = DEFAULT_RECOGNIZER,
         translator: str | Path = DEFAULT_TRANSLATOR,
         max_streams: int = DEFAULT_MAX_STREAMS,
-        fixed_step: float | None = None,
+        fixed_step: bool = False,
     ) -> None:
         self._models = str(recognizer), str(translator)
         self._max_streams, self._fixed_step = max_streams, fixed_step
@@ -78,10 +78,7 @@ class Interpreter:
     ) -> Stream:
         """A live stream. It holds one of `max_streams` slots until it is done or closed."""
         policy = POLICIES[latency]
-        pace = policy.pace
-        if self._fixed_step:
-            frames = min(max(round(self._fixed_step / FRAME_SECONDS), 1), pace.max_step)
-            pace = replace(pace, min_step=frames, max_step=frames)
+        pace = replace(policy.pace, max_step=policy.pace.min_step) if self._fixed_step else policy.pace
         source = self._spoken(source)
         translations = self._translations(source, targets, policy.agreement)
         return Stream(source, LiveListener(self.recognizer, pace), translations, client_rate)

@@ -1,5 +1,6 @@
 """The one reader of users' text files."""
 
+import gzip
 from pathlib import Path
 
 from booth.errors import BadFile
@@ -7,9 +8,10 @@ from booth.errors import BadFile
 
 def read_text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise BadFile(f"{path}: {error.strerror}") from error
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            text: str = file.read()
+    except (OSError, EOFError) as error:
+        raise BadFile(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadFile(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error

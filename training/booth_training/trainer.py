@@ -58,9 +58,10 @@ def train(task: Task, settings: Schedule, accelerator: Accelerator, folder: Path
     optimizer = torch.optim.Adam(task.parameter_groups(), betas=(0.9, 0.98))
     rates = [group["lr"] for group in optimizer.param_groups]
     done, best = 0, math.inf
+    identity = settings.model_dump_json(exclude={"rounds"})  # a run may be made longer or shorter as it goes
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=accelerator.device, weights_only=True)
-        if saved["settings"] != settings.model_dump_json():
+        if saved["settings"] != identity:
             raise BadFile(f"{folder} holds a run with other settings. Repeat those, or choose another --output.")
         task.trained.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
@@ -90,8 +91,7 @@ def train(task: Task, settings: Schedule, accelerator: Accelerator, folder: Path
                     save_file(task.trained.state_dict(), folder / "best.partial")
                     (folder / "best.partial").replace(best_weights)
             state = {"weights": task.trained.state_dict(), "optimizer": optimizer.state_dict()}
-            state |= {"done": done, "best": best, "settings": settings.model_dump_json()}  # type: ignore[dict-item]
-            torch.save(state, folder / "checkpoint.partial")
+            torch.save({**state, "done": done, "best": best, "settings": identity}, folder / "checkpoint.partial")
             (folder / "checkpoint.partial").replace(checkpoint)
             with (folder / "log.jsonl").open("a") as lines:
                 print(json.dumps(record), file=lines)

@@ -26,7 +26,9 @@ def _mel_filters() -> Floats:
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, MEL_BINS + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
     frequencies = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE)
-    triangles = [np.interp(frequencies, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(MEL_BINS)]
+    triangles = [
+        np.interp(frequencies, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(MEL_BINS)
+    ]
     return np.stack(triangles, axis=1).astype(np.float32)
 
 

@@ -80,7 +80,9 @@ class PcmDecoder:
         self._header_checked = True
         for mark, name in CONTAINERS.items():
             if mark in (self._pending[:4], self._pending[4:8]):
-                raise BadAudio(f"The audio is a {name} stream, not raw {self._encoding}. Decode it and send the samples.")
+                raise BadAudio(
+                    f"The audio is a {name} stream, not raw {self._encoding}. Decode it and send the samples."
+                )
 
     def _probe_for_floats(self, data: bytes) -> None:
         """Read as floats, real integer audio soon leaves the narrow range of exponents that float audio keeps to."""

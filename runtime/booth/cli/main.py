@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from booth.cli.bench import bench
 from booth.cli.models import doctor, export, models, train
 from booth.cli.serve import serve
 from booth.cli.stream import stream
@@ -13,10 +14,12 @@ from booth.errors import BoothError
 
 EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train"}
 EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
+EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebleu", "whisper_normalizer"], "bench")
 
 app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
 for command in serve, stream, translate, export, models, doctor, train:
     app.command()(command)
+app.add_typer(bench, name="bench")
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from booth.cli.options import RecognizerName, TranslatorName
+from booth.cli.options import FixedStep, RecognizerName, TranslatorName
 from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 
 
@@ -14,9 +14,7 @@ def serve(
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
     max_streams: Annotated[int, Option(min=1, help="Further streams are refused.")] = DEFAULT_MAX_STREAMS,
-    fixed_step: Annotated[
-        float | None, Option(min=0.08, max=1.28, help="Seconds per step, which makes text independent of load.")
-    ] = None,
+    fixed_step: FixedStep = False,
 ) -> None:
     """Serve live interpretation. Missing models are prepared first."""
     from booth.interpreter import Interpreter

@@ -70,7 +70,9 @@ def _plan_outputs(files: list[Path], languages: list[str], suffix: str, folder: 
     return outputs
 
 
-def _translate_text(interpreter: "Interpreter", file: Path, source: str, targets: list[str]) -> Iterator[tuple[str, str]]:
+def _translate_text(
+    interpreter: "Interpreter", file: Path, source: str, targets: list[str]
+) -> Iterator[tuple[str, str]]:
     lines = read_lines(file)
     for target in targets:
         interpreter.translate_text([], source, target)  # refuses a wrong language before any work, and loads the model
@@ -80,7 +82,9 @@ def _translate_text(interpreter: "Interpreter", file: Path, source: str, targets
             bar = progress.add_task(f"Translating into {target}", total=len(lines))
             for first in range(0, len(lines), CHUNK_LINES):
                 try:
-                    translated += interpreter.translate_text(lines[first : first + CHUNK_LINES], source, target, first + 1)
+                    translated += interpreter.translate_text(
+                        lines[first : first + CHUNK_LINES], source, target, first + 1
+                    )
                 except BadFile as error:
                     raise BadFile(f"{file}, {error}") from error
                 progress.update(bar, completed=len(translated))

@@ -71,7 +71,9 @@ class Transcript:
         segment.words[-1] += word.text.lstrip()
         start = max(_seconds(word.start), self._end)
         segment.end = self._end = max(_seconds(word.end), start)
-        self._unsent.append(TimedWord(text=word.text if self.word_count else word.text.lstrip(), start=start, end=self._end))
+        self._unsent.append(
+            TimedWord(text=word.text if self.word_count else word.text.lstrip(), start=start, end=self._end)
+        )
         self.word_count += word.text.startswith(" ")
 
     def _event(self, draft: str, final: bool) -> Text:

@@ -126,7 +126,9 @@ class _Connection:
                     message = await _receive(self._socket)
             except TimeoutError:
                 if not stalls_at:
-                    raise IdleTimeout(f"Nothing came for {IDLE_SECONDS:.0f} s. Send keepalive to wait longer.") from None
+                    raise IdleTimeout(
+                        f"Nothing came for {IDLE_SECONDS:.0f} s. Send keepalive to wait longer."
+                    ) from None
                 stalls_at = None
                 await self._submit(Stream.stall)
                 continue

@@ -75,7 +75,9 @@ class Translation:
                 progress.covered = segment.end if commit else start
                 times = {"start": start, "end": progress.covered}
                 text = {"commit": commit, "draft": draft, "final": segment.closed}
-                events.append(Text.model_validate({"language": self.language, "segment": segment.index, **text, **times}))
+                events.append(
+                    Text.model_validate({"language": self.language, "segment": segment.index, **text, **times})
+                )
             if segment.closed:
                 self._open.popleft()
         return events

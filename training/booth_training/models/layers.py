@@ -1,20 +1,42 @@
 """Pieces shared by the networks, which work on packed rows (see `booth.engine.packing`)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 
+class _FrozenProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, matrix: Tensor, transposed: Tensor) -> Tensor:
+        context.transposed = transposed
+        return rows @ matrix
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient @ context.transposed, None, None
+
+
 class Projection(nn.Module):
-    """A matrix product in its weight's precision, between float32 activations. Export quantizes exactly these."""
+    """A product with a weight matrix. Export quantizes exactly these."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         """`weight` is [outputs, inputs], as checkpoints store it."""
         super().__init__()
         self.matrix = nn.Parameter(weight.T, requires_grad=False)
         self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
+        self._transposed: Tensor | None = None
+
+    def freeze_in_bfloat16(self) -> None:
+        """Keeps a copy for each direction: on a CPU, the product is a third faster with its weights stored by column."""
+        self.matrix.data = self.matrix.data.bfloat16()
+        self._transposed = self.matrix.data.contiguous().T
 
     def forward(self, rows: Tensor) -> Tensor:
-        product = (rows.to(self.matrix.dtype) @ self.matrix).float()
+        if self._transposed is None:
+            product = rows @ self.matrix
+        else:
+            product = _FrozenProduct.apply(rows.bfloat16(), self.matrix, self._transposed).float()
         return product if self.bias is None else product + self.bias
 
 

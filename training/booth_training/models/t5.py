@@ -124,7 +124,9 @@ class DecoderLayer(nn.Module):
         queries, *new = self.attention.split(self.attention.project(rows), 3)
         caches = [put(cache, inputs.writes, part) for cache, part in zip(caches, new, strict=True)]
         rows = rows + self.attention(queries, *caches, bias, inputs)[0]
-        read, attention = self.source_attention(self.source_attention.project(rows), *memory, inputs.source_mask, inputs)
+        read, attention = self.source_attention(
+            self.source_attention.project(rows), *memory, inputs.source_mask, inputs
+        )
         rows = rows + read
         return rows + self.feed_forward(rows), attention, caches
 

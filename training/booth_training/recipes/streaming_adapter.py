@@ -71,7 +71,7 @@ class Task:
         if settings.bfloat16:
             for module in self.model.modules():
                 if isinstance(module, Projection):
-                    module.matrix.data = module.matrix.data.bfloat16()
+                    module.freeze_in_bfloat16()
         self.trained: torch.nn.Module = self.model.adapter()
         self._calibrate()
         random = np.random.default_rng(0)

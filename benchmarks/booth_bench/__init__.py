@@ -1,0 +1,1 @@
+"""`booth bench`: paced load on a real server, scoring, peers and reports."""

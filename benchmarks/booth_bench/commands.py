@@ -1,0 +1,145 @@
+"""What each `booth bench` command does."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from booth.errors import BadFile
+from booth.interpreter import Interpreter
+from booth.languages import language_code
+from booth.protocol import Latency
+from booth_bench import throughput
+from booth_bench.capacity import Bound, find_capacity
+from booth_bench.datasets import playlist, read_dataset, with_noise
+from booth_bench.drivers import BoothDriver, Driver, WhisperLiveKitDriver
+from booth_bench.live import Material, label_times, run_live
+from booth_bench.peers import LIVEKIT_SETTINGS, Peers
+from booth_bench.report import write_report
+from booth_bench.results import ResultsFolder
+from booth_bench.servers import Server, booth_server
+from booth_bench.tables import print_tables
+from booth_bench.word_logs import RunLog
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The server to measure. Without a URL, the benchmark starts Booth itself."""
+
+    url: str | None = None
+    is_livekit: bool = False
+    latency: Latency = "balanced"
+    fixed_step: bool = False
+
+
+class Bench:
+    def __init__(self, output: Path, recognizer: str, translator: str, with_peers: bool = False) -> None:
+        self.folder = ResultsFolder(output)
+        self._models = recognizer, translator
+        self.peers = Peers() if with_peers else None
+        if self.peers:
+            self.folder.results.machine |= {f"peers' {name}": pin for name, pin in self.peers.versions.items()}
+
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        return Interpreter(*self._models)
+
+    def material(
+        self, dataset: str, source: str, targets: Sequence[str], noise: float | None = None, timed: bool = True
+    ) -> Material:
+        """`dataset` is a path, which `:PREFIX` may follow to choose audio files by name."""
+        path, _, only = dataset.rpartition(":") if ":" in dataset and not Path(dataset).exists() else (dataset, "", "")
+        source = language_code(source)
+        targets = [code for code in dict.fromkeys(map(language_code, targets)) if code != source]
+        recordings = read_dataset(Path(path), source, targets, only)
+        labelled = timed and label_times(recordings, source, self.interpreter)
+        place = Path(path).resolve()
+        name = " ".join(filter(None, [place.parent.name if place.name == "manifest.jsonl" else place.name, only]))
+        if noise is not None:
+            recordings, name = [with_noise(each, noise) for each in recordings], f"{name}, noise at {noise:g} dB"
+        return Material(name, recordings, source, targets, labelled)
+
+    def live(self, target: Target, materials: Sequence[Material], streams: int, paced: bool) -> None:
+        for server, driver in self._systems(target, materials[0].source):
+            is_ours = isinstance(driver, BoothDriver)
+            for material in materials:
+                run = run_live(server, driver, material if is_ours else replace(material, targets=()), streams, paced)
+                self.folder.add_live(run)
+
+    def capacity(self, target: Target, materials: Sequence[Material], bound: Bound, first: int, most: int) -> None:
+        for server, driver in self._systems(target, materials[0].source):
+            is_ours = isinstance(driver, BoothDriver)
+            own = materials if is_ours else [replace(material, targets=()) for material in materials]
+            alone = [self._alone(server, driver, material) for material in own]
+            found = find_capacity(
+                server, driver, own, alone, bound, first if is_ours else 1, most, self.folder.keep_log
+            )
+            self.folder.add_capacity(found)
+
+    def text(self, path: Path, source: str, target: str, skip: int, every: int, singly: int) -> None:
+        source, target = language_code(source), language_code(target)
+        if not (pairs := throughput.read_pairs(path, source, target)[skip::every]):
+            raise BadFile(f"{path} has no rows after the first {skip}")
+        for chosen, bulk in (pairs, True), (pairs[:: max(1, len(pairs) // singly)][:singly] if singly else [], False):
+            if chosen:
+                for result in throughput.measure_text(self.interpreter, self.peers, chosen, source, target, bulk):
+                    self.folder.add_throughput(result)
+
+    def files(self, material: Material, lengths: Sequence[float]) -> None:
+        for seconds in lengths:
+            recording = playlist(material.recordings, 0, seconds)
+            for result in throughput.measure_file(self.interpreter, self.peers, recording, material.source):
+                self.folder.add_throughput(result)
+
+    def offline(self, material: Material) -> None:
+        result = throughput.measure_offline(self.interpreter, material.name, material.recordings, material.source)
+        self.folder.add_throughput(result)
+
+    def score_again(self) -> None:
+        if not self.folder.file.exists():
+            raise BadFile(f"{self.folder.path} holds no results.json")
+        for key in list(self.folder.results.live):
+            self.folder.add_live(self.folder.read_log(key))
+
+    def report(self) -> None:
+        print_tables(self.folder.results)
+        write_report(self.folder.results, report := self.folder.path / "report.html")
+        log.info("Wrote %s and %s", report, self.folder.file)
+
+    def _alone(self, server: Server, driver: Driver, material: Material) -> RunLog:
+        """One stream's run on the material: an earlier one from this folder, or a new one."""
+        for key, scores in self.folder.results.live.items():
+            if (scores.system, scores.name, scores.streams, scores.paced) == (driver.name, material.name, 1, True):
+                return self.folder.read_log(key)
+        self.folder.add_live(run := run_live(server, driver, material))
+        return run
+
+    def _systems(self, target: Target, language: str) -> Iterator[tuple[Server, Driver]]:
+        """Each is running only while it is measured."""
+        with self._server(target) as server:
+            name = f"Booth, {target.latency}" + (", fixed step" if target.fixed_step else "")
+            yield (
+                server,
+                WhisperLiveKitDriver(server.url)
+                if target.is_livekit
+                else BoothDriver(server.url, name, target.latency),
+            )
+        for setting in LIVEKIT_SETTINGS if self.peers else []:
+            assert self.peers
+            with self.peers.livekit(setting, language) as server:
+                yield server, WhisperLiveKitDriver(server.url, setting.name)
+
+    @contextmanager
+    def _server(self, target: Target) -> Iterator[Server]:
+        if target.url:
+            yield Server(target.url)
+            return
+        self.interpreter.routes()  # any export happens now, so that it doesn't count as starting
+        options = ["--recognizer", self._models[0], "--translator", self._models[1], "--max-streams", "1024"]
+        with booth_server(*options, *["--fixed-step"] * target.fixed_step) as server:
+            self.folder.results.start_seconds = server.start_seconds
+            yield server

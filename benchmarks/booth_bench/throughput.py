@@ -1,0 +1,140 @@
+"""Text and files as fast as possible, beside the peers on the same input."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from booth.arrays import Floats
+from booth.audio.features import SAMPLE_RATE
+from booth.errors import BadFile
+from booth.interpreter import Interpreter
+from booth.languages import language_code
+from booth.protocol import Text
+from booth.text_files import read_lines
+from booth_bench.datasets import Recording
+from booth_bench.intervals import bootstrap
+from booth_bench.peer_jobs import Timings, timed
+from booth_bench.peers import Peers
+from booth_bench.quality import bleu_metric, count_errors, error_rate, score_translations
+from booth_bench.results import Throughput
+
+WHISPER = "openai/whisper-small"
+PIECE_SAMPLES = 10 * SAMPLE_RATE
+
+log = logging.getLogger(__name__)
+
+
+def read_pairs(path: Path, source: str, target: str) -> list[tuple[str, str]]:
+    """A TSV file without quoting, perhaps gzipped, whose header names the columns' languages."""
+    lines = read_lines(path)
+    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    header = [language_code(name) for name in rows[0][1]] if rows else []
+    if source not in header or target not in header or len(rows) < 2:
+        raise BadFile(f"{path} needs a first line that names the columns {source} and {target}, with tabs, then rows")
+    for number, cells in rows:
+        if len(cells) != len(header):
+            raise BadFile(f"{path}, line {number}: {len(cells)} columns, where the header has {len(header)}")
+    return [(cells[header.index(source)].strip(), cells[header.index(target)].strip()) for _, cells in rows[1:]]
+
+
+def _fastest(system: str, timings: Timings) -> tuple[str, float, list[str]]:
+    setting, (seconds, texts) = min(timings.items(), key=lambda timing: timing[1][0])
+    return f"{system}, {setting}", seconds, texts
+
+
+def measure_text(
+    interpreter: Interpreter,
+    peers: Peers | None,
+    pairs: Sequence[tuple[str, str]],
+    source: str,
+    target: str,
+    bulk: bool,
+) -> Iterator[Throughput]:
+    lines, references = [line for line, _ in pairs], [reference for _, reference in pairs]
+    task = f"{len(lines)} lines into {target}, {'in bulk' if bulk else 'one at a time'}"
+    log.info("Timing %s", task)
+
+    def translate(texts: list[str]) -> list[str]:
+        groups = [texts] if bulk else [[text] for text in texts]
+        return [line for group in groups for line in interpreter.translate_text(group, source, target)]
+
+    manifest = interpreter.translator_bundle.manifest
+    runs = [(f"Booth, {manifest.precision}", *timed(translate, lines, lines[:2]))]
+    if peers:
+        folder, prompt = peers.converted(manifest.checkpoint), manifest.settings["prompts"][target]
+        runs.append(
+            _fastest(
+                "CTranslate2 int8", peers.work("ctranslate2_text", folder=folder, prompt=prompt, lines=lines, bulk=bulk)
+            )
+        )
+    for system, seconds, texts in runs:
+        bleu = score_translations(bleu_metric(target), texts, references)
+        yield Throughput(
+            task=task,
+            system=system,
+            seconds=seconds,
+            words_per_second=sum(len(line.split()) for line in lines) / seconds,
+            metric="BLEU",
+            quality=bleu.estimate,
+            signature=bleu.signature,
+        )
+
+
+def _transcribe(interpreter: Interpreter, samples: Floats, source: str) -> str:
+    pieces = (samples[first : first + PIECE_SAMPLES] for first in range(0, len(samples), PIECE_SAMPLES))
+    return "".join(event.commit for event in interpreter.interpret(pieces, source) if isinstance(event, Text))
+
+
+def _transcription(
+    task: str, system: str, seconds: float, texts: list[str], recordings: Sequence[Recording], source: str
+) -> Throughput:
+    errors = [
+        each
+        for recording, text in zip(recordings, texts, strict=True)
+        for each in count_errors([reference.text for reference in recording.references], text, source)
+    ]
+    return Throughput(
+        task=task,
+        system=system,
+        seconds=seconds,
+        words_per_second=sum(each.words for each in errors) / seconds,
+        real_time_factor=seconds / sum(recording.seconds for recording in recordings),
+        metric="WER",
+        quality=bootstrap(errors, error_rate),
+    )
+
+
+def measure_file(
+    interpreter: Interpreter, peers: Peers | None, recording: Recording, source: str
+) -> Iterator[Throughput]:
+    task = f"Transcribing {recording.seconds:.0f} s"
+    log.info("Timing: %s", task)
+    samples, manifest = recording.samples, interpreter.recognizer_bundle.manifest
+    ours = timed(lambda audio: [_transcribe(interpreter, audio, source)], samples, samples[: 3 * SAMPLE_RATE])
+    yield _transcription(task, f"Booth, {manifest.precision}", *ours, [recording], source)
+    if not peers:
+        return
+    with TemporaryDirectory() as folder:
+        np.save(file := f"{folder}/samples.npy", samples)
+        timings = peers.work("faster_whisper_file", folder=peers.converted(WHISPER), language=source, samples=file)
+        yield _transcription(task, *_fastest("faster-whisper small int8", timings), [recording], source)
+        spans = [(reference.start, reference.end) for reference in recording.references]
+        timings = peers.work("transformers_file", model=manifest.checkpoint, samples=file, spans=spans)
+        yield _transcription(task, *_fastest("transformers Parakeet", timings), [recording], source)
+
+
+def measure_offline(interpreter: Interpreter, name: str, recordings: Sequence[Recording], source: str) -> Throughput:
+    """Each reference utterance by itself: what live recognition is compared with."""
+
+    def transcribe(chosen: Sequence[Recording]) -> list[str]:
+        return [
+            " ".join(_transcribe(interpreter, each.cut(part), source) for part in each.references) for each in chosen
+        ]
+
+    first = recordings[0]
+    timing = timed(transcribe, recordings, [Recording(first.name, first.samples, first.references[:1])])
+    system = f"Booth, {interpreter.recognizer_bundle.manifest.precision}"
+    return _transcription(f"Offline, {name}", system, *timing, recordings, source)

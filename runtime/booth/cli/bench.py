@@ -1,0 +1,151 @@
+"""`booth bench`. docs/benchmark.md defines every figure."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option, Typer
+
+from booth.cli.options import FixedStep, RecognizerName, Source, Targets, TranslatorName, split_targets
+from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
+from booth.protocol import Latency
+
+if TYPE_CHECKING:
+    from booth_bench.commands import Target
+
+Datasets = Annotated[list[str], Argument(help="Manifests or folders. PATH:PREFIX chooses audio files by name.")]
+Output = Annotated[Path, Option(help="Results are added to those in this folder.")]
+Url = Annotated[str | None, Option(help="Your own server. Otherwise Booth is started on loopback.")]
+IsLiveKit = Annotated[bool, Option("--whisperlivekit", help="The server at --url is WhisperLiveKit, with --pcm-input.")]
+WithPeers = Annotated[bool, Option("--peers", help="Install the peers, and measure them on the same input.")]
+Noise = Annotated[float | None, Option(help="Add pink noise this many dB below the speech.")]
+RESULTS = Path("bench-results")
+
+bench = Typer(help="Measure quality, latency, speed and capacity.", no_args_is_help=True)
+
+
+def _target(url: str | None, is_livekit: bool, latency: Latency, fixed_step: bool) -> "Target":
+    from booth_bench.commands import Target
+
+    if is_livekit and not url:
+        raise BadParameter("--whisperlivekit needs --url. --peers starts its own.")
+    if fixed_step and url:
+        raise BadParameter("with --url, give --fixed-step to `booth serve` instead")
+    return Target(url, is_livekit, latency, fixed_step)
+
+
+@bench.command()
+def live(
+    datasets: Datasets,
+    source: Source,
+    targets: Targets,
+    streams: Annotated[int, Option(min=1, help="Recordings played at once.")] = 1,
+    fast: Annotated[bool, Option("--fast", help="Don't pace the audio. Lags then leave computing out.")] = False,
+    noise: Noise = None,
+    latency: Latency = "balanced",
+    fixed_step: FixedStep = False,
+    url: Url = None,
+    whisperlivekit: IsLiveKit = False,
+    peers: WithPeers = False,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    output: Output = RESULTS,
+) -> None:
+    """Play recordings through the socket in real time, and score the text and its timing."""
+    from booth_bench.commands import Bench
+
+    if fast and (peers or whisperlivekit):
+        raise BadParameter("WhisperLiveKit can't be measured with --fast")
+    target, session = _target(url, whisperlivekit, latency, fixed_step), Bench(output, recognizer, translator, peers)
+    materials = [session.material(dataset, source, split_targets(targets), noise) for dataset in datasets]
+    session.live(target, materials, streams, paced=not fast)
+    session.report()
+
+
+@bench.command()
+def capacity(
+    datasets: Datasets,
+    source: Source,
+    targets: Targets,
+    p95_lag: Annotated[float, Option(help="The bound on the transcript's commit lag, in seconds.")] = 2.5,
+    long_yaal: Annotated[float, Option(help="The bound on each translation's LongYAAL, in seconds.")] = 3.5,
+    added_wer: Annotated[float, Option(help="The bound on WER over one stream's, in points.")] = 0.5,
+    first: Annotated[int, Option(min=1, help="Streams in the first trial.")] = 8,
+    most: Annotated[int, Option(min=1, max=1024, help="The search goes no higher.")] = 64,
+    trial_seconds: Annotated[float, Option(min=1)] = 45,
+    confirm_seconds: Annotated[float, Option(min=1)] = 300,
+    latency: Latency = "balanced",
+    url: Url = None,
+    whisperlivekit: IsLiveKit = False,
+    peers: WithPeers = False,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    output: Output = RESULTS,
+) -> None:
+    """Search for the most concurrent streams that hold a latency bound."""
+    from booth_bench.capacity import Bound
+    from booth_bench.commands import Bench
+
+    target, session = _target(url, whisperlivekit, latency, False), Bench(output, recognizer, translator, peers)
+    materials = [session.material(dataset, source, split_targets(targets)) for dataset in datasets]
+    lengths = {"trial_seconds": trial_seconds, "confirm_seconds": confirm_seconds}
+    bound = Bound(p95_lag=p95_lag, long_yaal=long_yaal, added_error_rate=added_wer, **lengths)
+    session.capacity(target, materials, bound, first, most)
+    session.report()
+
+
+@bench.command()
+def text(
+    table: Annotated[Path, Argument(help="A TSV file, perhaps gzipped, whose header names languages.")],
+    source: Source,
+    targets: Targets,
+    skip: Annotated[int, Option(min=0, help="Leave out this many rows at the start.")] = 0,
+    every: Annotated[int, Option(min=1, help="Take one row in so many.")] = 1,
+    singly: Annotated[int, Option(min=0, help="Rows to translate one at a time as well.")] = 50,
+    peers: WithPeers = False,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    output: Output = RESULTS,
+) -> None:
+    """Time and score text translation, in bulk and one sentence at a time."""
+    from booth_bench.commands import Bench
+
+    if not targets:
+        raise BadParameter("--to is needed")
+    session = Bench(output, DEFAULT_RECOGNIZER, translator, peers)
+    for target in split_targets(targets):
+        session.text(table, source, target, skip, every, singly)
+    session.report()
+
+
+@bench.command()
+def files(
+    datasets: Datasets,
+    source: Source,
+    seconds: Annotated[list[float] | None, Option(min=1, help="Join the utterances into a file this long.")] = None,
+    noise: Noise = None,
+    peers: WithPeers = False,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    output: Output = RESULTS,
+) -> None:
+    """Time and score offline transcription: of each reference utterance, or with --seconds of one long file."""
+    from booth_bench.commands import Bench
+
+    if peers and not seconds:
+        raise BadParameter("--peers needs --seconds")
+    session = Bench(output, recognizer, DEFAULT_TRANSLATOR, peers)
+    for dataset in datasets:
+        material = session.material(dataset, source, [], noise, timed=False)
+        if seconds:
+            session.files(material, seconds)
+        else:
+            session.offline(material)
+    session.report()
+
+
+@bench.command()
+def score(output: Annotated[Path, Argument(help="A folder of results.")] = RESULTS) -> None:
+    """Score a folder's live runs again from their word logs, and write its report."""
+    from booth_bench.commands import Bench
+
+    session = Bench(output, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR)
+    session.score_again()
+    session.report()
