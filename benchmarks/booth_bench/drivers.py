@@ -10,8 +10,9 @@ from typing import Protocol
 import websockets
 
 from booth.protocol import Done, Latency, Text
+from booth.sequences import shared_start
 from booth_bench.datasets import Recording
-from booth_bench.word_logs import RecordingLog, Update, shared_start, track, units
+from booth_bench.word_logs import RecordingLog, Update, track, units
 from booth_client import ServerError, connect
 from booth_client.sources import ENCODING, play
 
@@ -73,7 +74,7 @@ class BoothDriver:
 
 @dataclass(frozen=True)
 class WhisperLiveKitDriver:
-    """For a server started with --pcm-input. It sends its whole text each time, and doesn't say how far it has heard."""
+    """For a server started with --pcm-input. It sends its whole text each time, but not how far it has heard."""
 
     url: str
     name: str = "WhisperLiveKit"

@@ -48,7 +48,8 @@ def _parts(words: Sequence[str]) -> tuple[list[str], list[int]]:
 def _pair(references: Sequence[str], hypotheses: Sequence[str]) -> tuple[dict[int, int], int]:
     """The hypothesis word that ends each matched reference word, and the longest run that was left out."""
     (wanted, wanted_words), (found, found_words) = _parts(references), _parts(hypotheses)
-    pairs, longest = {}, 0
+    pairs: dict[int, int] = {}
+    longest = 0
     for chunk in align(wanted, found):
         ours, theirs = slice(chunk.ref_start_idx, chunk.ref_end_idx), slice(chunk.hyp_start_idx, chunk.hyp_end_idx)
         if chunk.type == "equal":

@@ -36,7 +36,7 @@ def ctranslate2_text(folder: str, prompt: str, lines: list[str], bulk: bool) -> 
     import ctranslate2
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
+    tokenizer: Any = Tokenizer.from_file(f"{folder}/tokenizer.json")
 
     def translate(translator: Any, batch: int, texts: list[str]) -> list[str]:
         sources = [encoding.tokens for encoding in tokenizer.encode_batch([prompt + text for text in texts])]
@@ -72,12 +72,13 @@ def transformers_file(model: str, samples: str, spans: list[tuple[float, float]]
     import torch
     from transformers import AutoProcessor, ParakeetForTDT
 
-    processor: Any = AutoProcessor.from_pretrained(model)
+    processor: Any = AutoProcessor.from_pretrained(model)  # type: ignore[no-untyped-call]
     audio = np.load(samples)
     clips = [audio[round(start * RATE) : round(end * RATE)] for start, end in spans]
 
     def transcribe(network: Any, clips: list[Any]) -> list[str]:
-        texts, order = {}, np.argsort([len(clip) for clip in clips]).tolist()
+        texts: dict[int, str] = {}
+        order = np.argsort([len(clip) for clip in clips]).tolist()
         for first in range(0, len(order), 4):
             batch = order[first : first + 4]
             inputs = processor([clips[index] for index in batch], sampling_rate=RATE).to(dtype=network.dtype)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import jiwer
 import numpy as np
 from pydantic import BaseModel
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 

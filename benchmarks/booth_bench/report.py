@@ -35,7 +35,8 @@ def _axes(title: str, x_label: str, y_label: str) -> Axes:
 def _svg(axes: Axes) -> str:
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
-    assert isinstance(figure := axes.figure, Figure)
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     for label in figure.legend(loc="outside lower center", fontsize=8, frameon=False, ncols=2).get_texts():
         label.set_parse_math(False)
     figure.savefig(text := io.StringIO(), format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

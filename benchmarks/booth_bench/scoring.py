@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from omnisteval import Instance
 from pydantic import BaseModel
-from sacrebleu.metrics import CHRF
+from sacrebleu.metrics.chrf import CHRF
 
 from booth_bench.intervals import Estimate, bootstrap
 from booth_bench.lag import Spread, long_yaal, match_words, resegmented, spread
@@ -135,5 +135,5 @@ def score(run: RunLog) -> Scores:
         translations=translations,
         words_per_second=words / busy if busy else None,
         real_time_factor=busy / seconds if busy else None,
-        stage_seconds=stages,
+        stage_seconds=dict(stages),
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from booth.sequences import shared_start
 from booth_bench.datasets import Reference
 
 _HAN = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
@@ -65,11 +66,6 @@ def units(text: str) -> list[str]:
 
 def bare(word: str) -> str:
     return re.sub(r"\W", "", word.casefold())
-
-
-def shared_start(first: list[str], second: list[str]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
 def track(updates: list[Update]) -> Track:

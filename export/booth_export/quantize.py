@@ -23,7 +23,7 @@ class _Builder:
     def constant(self, name: str, value: Any) -> ir.Value:
         if name not in self.graph.initializers:
             tensor = ir.tensor(np.asarray(value), name=name)
-            self.graph.register_initializer(ir.val(name, tensor.dtype, tensor.shape, const_value=tensor))
+            self.graph.register_initializer(ir.val(name, tensor.dtype, np.shape(value), const_value=tensor))
         return self.graph.initializers[name]
 
     def node(self, operator: str, *inputs: ir.Value, domain: str = "", **attributes: Any) -> ir.Value:

@@ -2,9 +2,13 @@
 
 from collections import deque
 
+import numpy as np
+
 from booth.arrays import Floats
 from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 from booth.audio.gate import Boundary, Frame, SpeechGate
+from booth.audio.pcm import is_sound
+from booth.errors import BadAudio
 from booth.protocol import Ack, Done, Event, Stats, Text
 from booth.recognition.live import LiveListener
 from booth.recognition.parakeet import Job
@@ -39,8 +43,10 @@ class Stream:
     def feed(self, samples: Floats) -> None:
         if self.ended:
             raise ValueError("The stream has ended")
+        if samples.ndim != 1 or not is_sound(samples):
+            raise BadAudio("A stream takes one channel of finite samples")
         self._samples += len(samples)
-        passed = self._gate.feed(samples)
+        passed = self._gate.feed(samples.astype(np.float32, copy=False))
         self._speech_frames += sum(isinstance(item, Frame) for item in passed)
         self.listener.add(passed)
 
@@ -97,7 +103,8 @@ class Stream:
             return
         frames = [self._gate.undecided_from, self.listener.undecided_from]
         times = [frame * FRAME_SECONDS for frame in frames if frame is not None]
-        times += [time for each in [self.transcript, *self.translations] if (time := each.open_since) is not None]
+        opened = [self.transcript.open_since, *(translation.open_since for translation in self.translations)]
+        times += [time for time in opened if time is not None]
         samples = int(min(times) * self._client_rate)
         if samples >= self._acknowledged + self._client_rate:
             self._acknowledged = samples

@@ -31,7 +31,7 @@ def coloured_noise(length: int, random: Generator) -> Floats:
 
 
 def excerpt(recordings: Sequence[Floats], length: int, random: Generator) -> Floats:
-    recording = recordings[random.integers(len(recordings))]
+    recording = recordings[int(random.integers(len(recordings)))]
     return recording.take(random.integers(len(recording)) + np.arange(length), mode="wrap")
 
 

@@ -41,8 +41,7 @@ def _mel_power(samples: Floats, count: int) -> Floats:
     """The first `count` spectra of samples that start one margin before the first spectrum's centre."""
     emphasized = samples[1:] - np.float32(PREEMPHASIS) * samples[:-1]
     spectra = np.fft.rfft(sliding_window_view(emphasized, FFT_SIZE)[::HOP][:count] * _WINDOW)
-    power: Floats = (spectra.real**2 + spectra.imag**2) @ _FILTERS
-    return power
+    return np.asarray((spectra.real**2 + spectra.imag**2) @ _FILTERS, np.float32)
 
 
 def mel_power(samples: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Audio and video files, decoded piece by piece to 16 kHz mono."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import av
@@ -8,15 +9,11 @@ import numpy as np
 from av.container import InputContainer
 
 from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
-from booth.audio.pcm import Downmixer, check_samples
-from booth.errors import BadAudio, BadFile
+from booth.audio.pcm import Downmixer, is_sound
+from booth.audio.truncation import declared_seconds, is_cut_short
+from booth.errors import BadFile
 
-SHORTFALL_SECONDS = 0.5  # headers count codec delays and padding
-
-
-class CutShort(BadFile):
-    """Raised after all the audio that the file does hold."""
+TOLERATED_PACKETS = 2  # a trailing tag reads as a bad packet or two
 
 
 def _open(path: Path) -> InputContainer:
@@ -35,44 +32,46 @@ def _open(path: Path) -> InputContainer:
     return container
 
 
-def _declared_seconds(container: InputContainer) -> float | None:
-    stream = container.streams.audio[0]
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return container.duration / av.time_base if container.duration and len(container.streams) == 1 else None
-
-
 def audio_seconds(path: Path) -> float | None:
     with _open(path) as container:
-        return _declared_seconds(container)
+        return declared_seconds(container)
+
+
+def _frames(path: Path) -> Iterator[av.AudioFrame]:
+    """Damage is reported after all the audio that can be read."""
+    with _open(path) as container:
+        reached, bad_packets = 0.0, 0
+        try:
+            for packet in container.demux(container.streams.audio[0]):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    frames, bad_packets = [], bad_packets + 1
+                for frame in frames:
+                    reached = max(reached, frame.time or 0) + frame.samples / frame.sample_rate
+                    yield frame
+        except av.FFmpegError as error:
+            raise BadFile(f"{path} is damaged or cut short at {reached:.1f} s: {error.strerror}") from error
+        if is_cut_short(path, container, reached):
+            raise BadFile(f"{path} is cut short: its audio breaks off at {reached:.1f} s")
+        if bad_packets > TOLERATED_PACKETS:
+            raise BadFile(f"{path} is damaged: {bad_packets} packets of its audio could not be decoded")
 
 
 def stream_audio(path: Path) -> Iterator[Floats]:
-    with _open(path) as container:
-        seconds, damaged = 0.0, False
-        layout, downmixer = None, Downmixer(SAMPLE_RATE)
-        try:
-            for packet in container.demux(container.streams.audio[0]):
-                damaged = packet.is_corrupt or (damaged and not packet.size)
-                for frame in packet.decode():
-                    # Joined recordings change their rate or channels midway.
-                    if layout != (layout := (frame.sample_rate, frame.layout.name, frame.format.name)):
-                        yield downmixer.finish()
-                        to_float, downmixer = av.AudioResampler("fltp"), Downmixer(frame.sample_rate)
-                    for converted in to_float.resample(frame):
-                        samples = np.asarray(converted.to_ndarray(), np.float32)
-                        check_samples(samples)
-                        yield downmixer(samples.T)
-                    seconds += frame.samples / frame.sample_rate
-        except av.FFmpegError as error:
-            raise CutShort(f"{path} is damaged or cut short at {seconds:.1f} s: {error.strerror}") from error
-        except BadAudio as error:
-            raise BadFile(f"{path} holds NaN or infinite samples at {seconds:.1f} s") from error
+    # Joined recordings change their rate or channels midway.
+    for (rate, *_), frames in groupby(
+        _frames(path), lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
+    ):
+        to_float, downmixer = av.AudioResampler("fltp"), Downmixer(rate)
+        for frame in frames:
+            for converted in to_float.resample(frame):
+                samples = np.asarray(converted.to_ndarray(), np.float32)
+                if not is_sound(samples):
+                    raise BadFile(f"{path} holds NaN or infinite samples")
+                yield downmixer(samples.T)
         yield downmixer.finish()
-        declared = _declared_seconds(container) or 0
-        if seconds < declared - SHORTFALL_SECONDS:
-            raise CutShort(f"{path} is cut short: it holds {seconds:.1f} s of the {declared:.1f} s that it declares")
 
 
 def read_audio(path: Path) -> Floats:
-    return np.concatenate(list(stream_audio(path)))
+    return np.concatenate([np.zeros(0, np.float32), *stream_audio(path)])

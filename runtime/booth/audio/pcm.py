@@ -20,15 +20,15 @@ def _mulaw_table() -> Floats:
     """G.711: a sign, three bits of exponent and four of mantissa, all inverted."""
     code = ~np.arange(256) & 0xFF
     magnitude = ((((code & 15) << 3) + 132) << ((code >> 4) & 7)) - 132
-    return (np.where(code & 128, -magnitude, magnitude) / 32768).astype(np.float32)
+    return np.asarray(np.where(code & 128, -magnitude, magnitude) / 32768, np.float32)
 
 
 _MULAW = _mulaw_table()
 
 
-def check_samples(samples: Floats) -> None:
-    if not np.all(np.abs(samples) <= LARGEST_FLOAT):
-        raise BadAudio("The audio holds NaN, infinite or huge samples. If it is 16-bit PCM, declare pcm_s16le.")
+def is_sound(samples: Floats) -> bool:
+    """False for NaN too."""
+    return bool(np.all(np.abs(samples) <= LARGEST_FLOAT))
 
 
 class Downmixer:
@@ -69,7 +69,8 @@ class PcmDecoder:
             samples = _MULAW[np.frombuffer(data, np.uint8)]
         else:
             samples = np.frombuffer(data, "<f4")
-            check_samples(samples)
+            if not is_sound(samples):
+                raise BadAudio("The audio holds NaN, infinite or huge samples. If it is 16-bit PCM, declare pcm_s16le.")
         return self._downmixer(samples.reshape(-1, self._channels))
 
     def finish(self) -> Floats:

@@ -36,7 +36,7 @@ class Recognizer:
         self._blank = settings["blank"]
         self.first_checkpoint = Checkpoint(0, self._blank, np.zeros(settings["state"], np.float32))
         tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
-        pieces = (tokenizer.id_to_token(index) for index in range(self._blank))
+        pieces = (tokenizer.id_to_token(index) or "" for index in range(self._blank))
         self.vocabulary = Vocabulary(["" if piece.startswith("<") else piece.replace("▁", " ") for piece in pieces])
         self._slots = slots
         self._free = set(range(slots))

@@ -1,9 +1,13 @@
-"""Guards for the sources that mislead a sentence-trained translator: fragments, capitals and repeats."""
+"""Guards for the sources that mislead a sentence-trained translator: fragments, capitals, prompts and repeats."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 LONGEST_LOOP = 12  # tokens in one turn of a loop
+FRAGMENT_WORDS = 3
+
+_CLOSING = ".,?!:;…"
+_HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
 
 
 def calm(source: str, common_words: Collection[str]) -> str:
@@ -14,9 +18,32 @@ def calm(source: str, common_words: Collection[str]) -> str:
     return re.sub(r"\bi\b|(?<!\w)^\W*\w", lambda letter: letter[0].upper(), calmed)
 
 
+def defuse(source: str) -> str:
+    """Rewords what T5 would obey, or drop, as one of its task prompts."""
+    source = re.sub(r"(?i)\b(translate) (\w+) to (English|French|German|Romanian)\b", r"\1 from \2 into \3", source)
+    return re.sub(r"^translate\b|\b(?:summarize|question|context):", lambda word: word[0].capitalize(), source)
+
+
 def is_untranslatable(source: str) -> bool:
-    """Acronyms, numbers and symbols alone, which are the same in the target."""
-    return not any(letter.islower() for letter in source) and len(source.split()) <= 3
+    """Acronyms, numbers, symbols and hesitations alone, which are the same in the target."""
+    spoken = _HESITATION.sub("", source)
+    return not any(letter.islower() for letter in spoken) and len(spoken.split()) <= FRAGMENT_WORDS
+
+
+def is_invented(translation: str, source: str) -> bool:
+    """Given a fragment, the model may write a whole sentence of its own, or nothing."""
+    given, written = (len(re.findall(r"\w[\w'’-]*", text)) for text in (source, translation))
+    return given <= FRAGMENT_WORDS and not 0 < written <= 2 * given + 1
+
+
+def retry_fragment(source: str, translate: Callable[[str], str]) -> str:
+    """Tries it without its punctuation, then as a quotation. A copy is better than an invention."""
+    stem = source.rstrip(_CLOSING)
+    for variant in stem, f'"{stem}"':
+        translation = translate(variant).strip(' «»„“”"' + _CLOSING)
+        if not is_invented(translation, source):
+            return translation + source.removeprefix(stem)
+    return source
 
 
 def _turns(items: Sequence[Hashable], end: int, size: int) -> int:

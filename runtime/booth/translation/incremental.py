@@ -2,11 +2,11 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from booth.protocol import Text
 from booth.recognition.transcript import Segment
 from booth.sentences import split_sentences
+from booth.sequences import shared_start
 from booth.translation.translator import Sentence, Translator
 
 
@@ -92,7 +92,7 @@ class Translation:
         """Commits the whole words that are stable, and gives their number of tokens."""
         assert self._rule
         tokens, length = sentence.tokens, len(sentence.text.split())
-        same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(tokens, progress.draft, strict=False))))
+        same = shared_start(tokens, progress.draft)
         since = progress.since[:same] + [length] * (len(tokens) - same)
         count = 0
         for index, probability in enumerate(sentence.probabilities[:-1]):

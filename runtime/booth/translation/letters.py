@@ -8,10 +8,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from os.path import commonprefix
 from typing import NamedTuple
 
 from anyascii import anyascii
+
+from booth.sequences import shared_start
 
 GAP = "\ufffd"
 _WORD = re.compile(r"[^\W\d_]+")
@@ -29,7 +30,7 @@ def _surroundings(text: str, start: int, end: int) -> tuple[str, str]:
 
 
 def _likeness(filler: _Filler, before: str, after: str) -> int:
-    return len(commonprefix([filler.before, before])) + len(commonprefix([filler.after, after]))
+    return shared_start(filler.before, before) + shared_start(filler.after, after)
 
 
 class Letters:

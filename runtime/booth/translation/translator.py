@@ -4,13 +4,13 @@ import json
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from tokenizers import Tokenizer
 
 from booth.engine.bundle import Bundle
 from booth.engine.graph import Graph
-from booth.translation.fragments import calm, is_untranslatable, without_loops
+from booth.translation.fragments import calm, defuse, is_invented, is_untranslatable, retry_fragment, without_loops
 from booth.translation.greedy import DecoderShape, GreedyDecoder, Request
 from booth.translation.letters import GAP, Letters
 
@@ -28,15 +28,15 @@ class Sentence:
     draft: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
-    verbatim: bool = False  # its translation is the text itself
+    literal: str | None = None  # the translation, where a guard gave it in place of tokens
 
 
 class Translator:
     def __init__(self, bundle: Bundle) -> None:
         bundle.verify()
         settings = bundle.manifest.settings
-        graphs = (Graph(bundle.folder / f"{name}.onnx") for name in ("encoder", "decoder"))
-        self.decode = GreedyDecoder(*graphs, shape=DecoderShape(**settings["decoder"]))
+        encoder, decoder = (Graph(bundle.folder / f"{name}.onnx") for name in ("encoder", "decoder"))
+        self.decode = GreedyDecoder(encoder, decoder, DecoderShape(**settings["decoder"]))
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
         self._prompts: dict[str, str] = settings["prompts"]
         vocabulary = self._tokenizer.get_vocab()
@@ -56,34 +56,43 @@ class Translator:
         return len(sentence.text) > MAX_SOURCE_TOKENS // 2 and len(self.request(sentence).source) > MAX_SOURCE_TOKENS
 
     def translate(self, sentences: Sequence[Sentence]) -> None:
-        work = []
         for sentence in sentences:
-            request = self.request(sentence)
-            fragment = not sentence.forced and is_untranslatable(self._cleaned(sentence.text))
-            sentence.verbatim = fragment or len(request.source) > MAX_SOURCE_TOKENS
-            if not sentence.verbatim:
-                work.append((sentence, request))
-        for batch in _batches([request for _, request in work]):
-            self.decode(batch)
-        for sentence, request in work:
-            sentence.tokens = without_loops(sentence.forced, request.tokens, sentence.text)
-            sentence.probabilities = request.probabilities[: len(sentence.tokens)]
+            if self.is_too_long(sentence) or (not sentence.forced and is_untranslatable(self._cleaned(sentence.text))):
+                sentence.literal = sentence.text
+        work = [sentence for sentence in sentences if sentence.literal is None]
+        self._decode(work)
+        for sentence in work:
+            if not sentence.forced and is_invented(self.render(sentence), sentence.text):
+                sentence.literal = retry_fragment(sentence.text, partial(self._alone, sentence.language))
+                sentence.tokens, sentence.probabilities = [], []
 
     def starts_word(self, token: int) -> bool:
         return self._pieces.get(token, "").startswith(" ")
 
     def render(self, sentence: Sentence, start: int = 0, end: int | None = None) -> str:
         """The text of a run of the sentence's tokens, with a space before each word."""
-        if sentence.verbatim:
-            return "" if start or end == 0 else " " + sentence.text
+        if sentence.literal is not None:
+            return "" if end == 0 else " " + sentence.literal
         text = "".join(self._pieces.get(token, "") for token in sentence.tokens[start:end])
         opening = not sentence.forced and not start
         text = self._letters(sentence.language).restore(text, self._cleaned(sentence.text), opening)
         words = " ".join(text.split())
         return " " + words if words and (opening or text.startswith(" ")) else words
 
+    def _decode(self, sentences: list[Sentence]) -> None:
+        requests = [self.request(sentence) for sentence in sentences]
+        for batch in _batches(requests):
+            self.decode(batch)
+        for sentence, request in zip(sentences, requests, strict=True):
+            sentence.tokens = without_loops(sentence.forced, request.tokens, sentence.text)
+            sentence.probabilities = request.probabilities[: len(sentence.tokens)]
+
+    def _alone(self, language: str, text: str) -> str:
+        self._decode([sentence := Sentence(text, language)])
+        return self.render(sentence)
+
     def _cleaned(self, text: str) -> str:
-        return calm(unicodedata.normalize("NFKC", text), self._common_words)
+        return defuse(calm(unicodedata.normalize("NFKC", text), self._common_words))
 
 
 def _batches(requests: list[Request]) -> Iterator[list[Request]]:

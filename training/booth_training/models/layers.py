@@ -28,24 +28,24 @@ class Projection(nn.Module):
         self._transposed: Tensor | None = None
 
     def freeze_in_bfloat16(self) -> None:
-        """Keeps a copy for each direction: on a CPU, the product is a third faster with its weights stored by column."""
+        """Keeps a copy for each direction: a CPU multiplies a third faster by weights stored by column."""
         self.matrix.data = self.matrix.data.bfloat16()
         self._transposed = self.matrix.data.contiguous().T
 
     def forward(self, rows: Tensor) -> Tensor:
         if self._transposed is None:
-            product = rows @ self.matrix
+            product: Tensor = rows @ self.matrix
         else:
-            product = _FrozenProduct.apply(rows.bfloat16(), self.matrix, self._transposed).float()
+            product = _FrozenProduct.apply(rows.bfloat16(), self.matrix, self._transposed).float()  # type: ignore[no-untyped-call]
         return product if self.bias is None else product + self.bias
 
 
 def take(source: Tensor, index: Tensor) -> Tensor:
     """`source[index]`, in the form that exports as one Gather."""
+    shape = (*index.shape, *source.shape[1:])
     if torch.onnx.is_in_onnx_export():
-        shape = (*index.shape, *source.shape[1:])
         return torch.onnx.ops.symbolic("Gather", (source, index), dtype=source.dtype, shape=shape)
-    return source.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return source.index_select(0, index.flatten()).reshape(shape)
 
 
 def put(cache: Tensor, index: Tensor, updates: Tensor) -> Tensor:

@@ -107,7 +107,7 @@ class EncoderLayer(nn.Module):
     def forward(self, rows: Tensor, bias: Tensor, inputs: SourceInputs) -> Tensor:
         queries, *others = self.attention.split(self.attention.project(rows), 3)
         keys, values = (spread_heads(part, inputs.spread, self.attention.head_size) for part in others)
-        rows = rows + self.attention(queries, keys, values, bias, inputs)[0]
+        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)[0]
         return rows + self.feed_forward.forward(rows)
 
 

@@ -1,4 +1,4 @@
-"""Distils the streaming adapter. The teacher is the frozen model on whole, clean utterances, so no transcript is needed.
+"""Distils the streaming adapter. The teacher is the frozen model on whole, clean utterances: no transcript is needed.
 
 The student hears the same utterances joined into streams, degraded, and cut into windows exactly as when serving.
 """

@@ -1,0 +1,39 @@
+"""Whether a media file holds all that it declares. FFmpeg reads most cut files to their end without complaint."""
+
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+SHORTFALL_SECONDS = 0.5  # headers count codec delays and padding
+UNKNOWN_RIFF_SIZE = 0x7FFF_0000  # writers to a pipe put a number at least this large
+PEEKED_BYTES = 1 << 17  # more than an Ogg page
+
+
+def declared_seconds(container: InputContainer) -> float | None:
+    stream = container.streams.audio[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if container.duration and len(container.streams) == 1:
+        return container.duration / av.time_base
+    if container.format.name.startswith("matroska") and "DURATION" in stream.metadata:
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        return 3600 * hours + 60 * minutes + seconds
+    return None
+
+
+def is_cut_short(path: Path, container: InputContainer, reached: float) -> bool:
+    """`reached` is the time at which its decoded audio ends."""
+    size, kind = path.stat().st_size, container.format.name
+    with path.open("rb") as file:
+        head = file.read(PEEKED_BYTES)
+        file.seek(max(0, size - PEEKED_BYTES))
+        tail = file.read()
+    if head.startswith(b"RIFF") and size < int.from_bytes(head[4:8], "little") < UNKNOWN_RIFF_SIZE:
+        return True
+    if kind == "ogg":  # a page has 27 bytes of header, the last of which counts the segment lengths that follow
+        page = tail[tail.rfind(b"OggS") :]
+        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    if kind in ("aac", "mp3") and b"Xing" not in head and b"Info" not in head:
+        return False  # its duration is FFmpeg's guess from the first frames' bit rate
+    return reached < (declared_seconds(container) or 0) - SHORTFALL_SECONDS

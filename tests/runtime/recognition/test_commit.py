@@ -1,0 +1,52 @@
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from booth.recognition.commit import CommitRule, Committer
+from booth.recognition.words import Word
+
+RULE = CommitRule(sure=3, agreed=5)
+
+
+def said(text, probability=1.0):
+    return [Word(" " + word, 4 * index, 4 * index + 3, probability) for index, word in enumerate(text.split())]
+
+
+def joined(words):
+    return "".join(word.text for word in words)
+
+
+@given(st.lists(st.sampled_from(["no,", "no", "car", "wash.", "a"]), max_size=25), st.integers(1, 9), st.integers())
+def test_every_word_is_committed_once_although_its_time_moves(spoken, step, seed):
+    truth, jitter, committer, committed = said(" ".join(spoken)), random.Random(seed), Committer(RULE), []
+    for heard in range(step, 4 * len(spoken) + step + 1, step):
+        shifts = [(word, jitter.randint(0, 1)) for word in truth if word.end <= heard]
+        committed += committer.update([Word(word.text, word.start + by, word.end + by) for word, by in shifts], heard)
+    committed += committer.commit(len(committer.pending)) + committer.punctuate()
+    assert joined(committed) == joined(truth)
+
+
+def test_an_unsure_word_waits_for_a_second_pass():
+    committer = Committer(RULE)
+    assert committer.update(said("one two three", 0.5), 11) == []
+    assert joined(committer.update(said("one two three", 0.5), 12)) == " one two"
+    assert committer.draft == " three"
+
+
+def test_punctuation_waits_for_the_next_word():
+    committer = Committer(RULE)
+    assert joined(committer.update(said("well."), 20)) == " well"
+    assert joined(committer.update(said("well, then we"), 20)) == ", then"
+
+
+def test_a_committed_word_that_grows_is_completed_and_not_repeated():
+    committer = Committer(RULE)
+    first = committer.update(said("under"), 20)
+    assert joined(first + committer.update([Word(" understand", 0, 7), Word(" it", 8, 9)], 30)) == " understand it"
+
+
+def test_a_committed_word_that_changes_is_not_said_twice():
+    committer = Committer(RULE)
+    first = committer.update(said("their"), 20)
+    assert joined(first + committer.update(said("there it is"), 30)) == " their it is"

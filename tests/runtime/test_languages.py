@@ -1,0 +1,24 @@
+import pytest
+
+from booth.errors import UnsupportedLanguage
+from booth.languages import choose_language, language_code
+
+
+@pytest.mark.parametrize(
+    ("code", "spellings"),
+    [
+        ("zh", ["zh", "zh-CN", "zh_Hans", "Chinese", "cmn", "zho"]),
+        ("fr", ["FR", "fr-CA", "fra", "fre", "French", "french", "français", " fr "]),
+        ("de", ["de_DE", "ger", "German", "Deutsch"]),
+        ("en", ["en-US", "eng", "English"]),
+        ("el", ["Greek"]),
+    ],
+)
+def test_every_spelling_gives_one_code(code, spellings):
+    assert {language_code(spelling) for spelling in spellings} == {code}
+
+
+@pytest.mark.parametrize("spelling", ["xx", "Klingon", "", "auto", "fr;de", "\0"])
+def test_an_unknown_language_lists_what_is_available(spelling):
+    with pytest.raises(UnsupportedLanguage, match="Available: de, fr"):
+        choose_language(spelling, ["fr", "de"], "No")

@@ -1,0 +1,89 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from booth.cli.main import app
+from booth.errors import UnsupportedLanguage
+from booth.sample import SAMPLE
+from tests.helpers import FIRST_SENTENCE, SAMPLE_WORDS, booth, words, write_media
+
+
+@pytest.fixture
+def translate(interpreter, monkeypatch):
+    """The command, on the models that are already loaded."""
+    monkeypatch.setattr("booth.interpreter.Interpreter", lambda *models: interpreter)
+    return lambda *arguments: CliRunner().invoke(app, ["translate", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_prepared_bundles_work_offline_and_without_torch(interpreter):
+    interpreter.routes()
+    blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'huggingface_hub', 'onnx']))"
+    command = [sys.executable, "-c", f"{blocked}; import booth.server.app, booth.__main__", "translate", SAMPLE]
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+    done = subprocess.run([*command, "--from", "English", "--to", "fr-CA"], capture_output=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.decode().splitlines()[0].endswith("à la conférence.")
+
+
+def test_the_same_language_transcribes_with_word_times(translate):
+    document = json.loads(translate(SAMPLE, "--from", "en", "--to", "EN", "--format", "json").stdout)
+    assert words(document["text"]) == SAMPLE_WORDS
+    last = document["segments"][0]["words"][-1]
+    assert last["text"] == "conference."
+    assert last["end"] == pytest.approx(2.6, abs=0.2)
+
+
+def test_subtitles_for_each_file_and_language_despite_a_bad_file(translate, sample, tmp_path):
+    video = write_media(tmp_path / "Mon été.MP4", sample, "aac", video=True)
+    done = translate("gone.wav", video, "--from", "en", "--to", "fr,de", "--format", "srt", "--output-dir", tmp_path)
+    assert done.exit_code == 1
+    assert "gone.wav: no such file" in done.stderr
+    assert "conférence" in (tmp_path / "Mon été.fr.srt").read_text(encoding="utf-8")
+    assert (tmp_path / "Mon été.de.srt").read_text(encoding="utf-8").startswith("1\n00:00:00,")
+
+
+def test_a_file_cut_short_gives_its_text_and_an_error(translate, sample, tmp_path):
+    path = write_media(tmp_path / "talk.wav", sample, "pcm_s16le")
+    path.write_bytes(path.read_bytes()[:95_000])
+    done = translate(path, "--from", "en")
+    assert (done.exit_code, words(done.stdout)) == (1, FIRST_SENTENCE)
+    assert "cut short" in done.stderr
+
+
+def test_two_inputs_never_share_an_output(tmp_path):
+    done = booth("translate", "a/talk.wav", "b/talk.mp3", "--from", "en", "--to", "fr", "--output-dir", tmp_path)
+    assert done.returncode == 1
+    assert "both need" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"Good morning.\n\nThank you.\n",
+        b"\xef\xbb\xbfGood morning. \r\n \r\nThank\xc2\xa0you.",
+        b"Good morning.\r\rThank you.\r",
+    ],
+)
+def test_text_gives_a_line_for_each_line(translate, tmp_path, saved):
+    (tmp_path / "notes.txt").write_bytes(saved)
+    assert (
+        translate("--text", tmp_path / "notes.txt", "--from", "en", "--to", "de").stdout
+        == "Guten Morgen.\n\nVielen Dank.\n"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_text_in_another_encoding_is_named(translate, tmp_path, encoding):
+    (tmp_path / "notes.txt").write_text("Hello.\nA café.\n", encoding=encoding)
+    done = translate("--text", tmp_path / "notes.txt", "--from", "en", "--to", "de")
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "Save the file as UTF-8" in done.stderr
+
+
+def test_a_missing_route_lists_the_others(translate):
+    with pytest.raises(UnsupportedLanguage, match="Available: de, fr, ro"):
+        translate(SAMPLE, "--from", "en", "--to", "Japanese")

@@ -1,0 +1,63 @@
+import random
+
+import pytest
+
+from booth.translation.translator import Sentence
+
+LINES = [
+    "Please sit down.",
+    "The committee said that the new rules would come into force at the beginning of next year.",
+    "When the fishing boats came back, late on a cold evening in March, the whole village went down to the harbour "
+    "to see what they had caught and to help carry the crates.",
+]
+
+
+def request(translator, line, **fields):
+    return translator.request(Sentence(line, "fr", **fields))
+
+
+@pytest.fixture(scope="module")
+def plain(interpreter):
+    """Each line decoded alone, one token at a time."""
+    requests = [request(interpreter.translator, line) for line in LINES]
+    for each in requests:
+        interpreter.translator.decode([each])
+    return {line: each.tokens for line, each in zip(LINES, requests, strict=True)}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_checking_any_draft_equals_plain_greedy_decoding(interpreter, plain, seed):
+    choose, requests = random.Random(seed), []
+    for line in LINES * 2:
+        forced = choose.randint(0, len(plain[line]))
+        right = choose.randint(forced, len(plain[line]))
+        wrong = [choose.randrange(3, 32_000) for _ in range(choose.choice([0, 1, 20]))]
+        draft = plain[line][forced:right] + wrong + plain[line][right + 1 :]
+        requests.append(request(interpreter.translator, line, forced=plain[line][:forced], draft=draft))
+    interpreter.translator.decode(requests)
+    assert [each.forced + each.tokens for each in requests] == [plain[line] for line in LINES * 2]
+
+
+def test_a_right_draft_takes_one_decoder_pass(interpreter, plain, monkeypatch):
+    from booth.engine.graph import BoundGraph
+
+    calls, call = [], BoundGraph.__call__
+    monkeypatch.setattr(BoundGraph, "__call__", lambda graph, feeds: calls.append(1) or call(graph, feeds))
+    interpreter.translator.decode([request(interpreter.translator, LINES[2], draft=plain[LINES[2]])])
+    assert len(calls) == 1
+
+
+def test_a_forced_start_is_continued(interpreter):
+    interpreter.translator.translate([start := Sentence("Yesterday the cat", "fr")])
+    interpreter.translator.translate(
+        [whole := Sentence("The cat slept well yesterday.", "fr", forced=start.tokens[:2])]
+    )
+    assert "hier" not in interpreter.translator.render(whole).lower()
+    assert "dormi" in interpreter.translator.render(whole)
+
+
+def test_the_limit_stops_decoding(interpreter, plain):
+    short = request(interpreter.translator, LINES[1], draft=plain[LINES[1]])
+    short.limit = 5
+    interpreter.translator.decode([short])
+    assert short.tokens == plain[LINES[1]][:5]
