@@ -19,6 +19,7 @@ from booth.engine.bundle import Precision
 from booth.engine.graph import Graph
 from booth.errors import ModelUnavailable
 from booth_export.quantize import quantize, write_probe
+from booth_export.smoothing import smooth
 
 OPSET = 23
 # The largest error that passes, relative to an output's norm, and the least share of equal token ids.
@@ -52,6 +53,8 @@ def as_tensors(feeds: Mapping[str, Any]) -> dict[str, Tensor]:
 
 def write_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
     log.info("Exporting the %s", spec.name)
+    if precision == "int8":
+        smooth(spec.module, lambda: [spec.call(as_tensors(feeds)) for feeds in spec.examples])
     inputs = as_tensors(spec.examples[0])
     shapes = [dict.fromkeys(spec.varying(name), torch.export.Dim.DYNAMIC) for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -12,6 +12,8 @@ import onnx_ir as ir
 from booth.arrays import Floats
 from booth.engine.graph import PROBE, PROBE_SIZE
 
+SILU_LOWEST = -0.2785
+
 
 class _Builder:
     """Adds nodes before `anchor`."""
@@ -37,13 +39,25 @@ def _int8(matrix: Floats, axis: int) -> tuple[np.typing.NDArray[np.int8], Floats
     return np.ascontiguousarray(np.rint(matrix / scale), np.int8), scale
 
 
+def _lowest(rows: ir.Value) -> float | None:
+    """The least that an activation function can give. Knowing it leaves more of the 8 bits for the positive side."""
+    node = rows.producer()
+    if node and node.op_type == "Mul":
+        first, second = node.inputs
+        gate = second.producer() if second else None
+        return SILU_LOWEST if gate and gate.op_type == "Sigmoid" and gate.inputs[0] is first else None
+    return 0.0 if node and node.op_type == "Relu" else None
+
+
 def _quantized_rows(build: _Builder, rows: ir.Value) -> tuple[ir.Value, ir.Value, ir.Value]:
     """Unsigned bytes, their scales and their zero point. Signed activations are slow on most x86 processors."""
-    producer = rows.producer()
-    positive = producer is not None and producer.op_type == "Relu"
-    steps, zero = (255, 0) if positive else (127, 128)
-    peak = build.node("ReduceMax", rows if positive else build.node("Abs", rows), build.constant("last_axis", [1]))
-    peak = build.node("Max", peak, build.constant("least_peak", np.float32(1e-20)))
+    lowest = _lowest(rows)
+    zero = 128 if lowest is None else 32 if lowest else 0
+    steps = 255 - zero
+    sizes = build.node("Abs", rows) if lowest is None else rows
+    peak = build.node("ReduceMax", sizes, build.constant("last_axis", [1]))
+    least = -lowest * steps / zero if lowest else 1e-20  # so that the steps below zero reach the lowest value
+    peak = build.node("Max", peak, build.constant(f"least_peak_of_{steps}", np.float32(least)))
     scale = build.node("Mul", peak, build.constant(f"step_of_{steps}", np.float32(1 / steps)))
     zero_point = build.constant(f"zero_at_{zero}", np.uint8(zero))
     quantized = build.node(

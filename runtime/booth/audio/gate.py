@@ -15,10 +15,14 @@ PRE_ROLL_FRAMES = 4
 HANGOVER_FRAMES = 8
 SILENCE_FRAMES = 25
 FLOOR_FRAMES = 50
-ABOVE_FLOOR = 10 ** (4.5 / 10)
+RISE_TO_OPEN = 10 ** (6 / 10)
+RISE_TO_STAY_OPEN = 10 ** (4 / 10)
 SILENT_POWER = 10 ** (-90 / 10)
 TARGET_POWER = 10 ** (-16 / 10)
 LEVEL_DECAY = 10 ** (-1.5 * FRAME_SECONDS)  # 15 dB a second
+
+_TAPER = np.hanning(FRAME_SAMPLES).astype(np.float32)
+_BAND_STARTS = [round(hertz * FRAME_SECONDS) for hertz in (150, 1000, 3000)]
 
 
 class Frame(NamedTuple):
@@ -39,7 +43,7 @@ class SpeechGate:
         self._vad = webrtcvad.Vad(1)
         self._rest = np.zeros(0, np.float32)
         self._pre_roll: deque[Frame] = deque(maxlen=PRE_ROLL_FRAMES)
-        self._floors: deque[float] = deque(maxlen=FLOOR_FRAMES)
+        self._floors = np.full((FLOOR_FRAMES, len(_BAND_STARTS)), np.inf)
         self._level = 0.0
         self._offset: float | None = None
         self._unvoiced = SILENCE_FRAMES
@@ -55,17 +59,18 @@ class SpeechGate:
         self._rest = samples[whole:]
         if not whole:
             return []
-        parts = samples[:whole].reshape(-1, PARTS, FRAME_SAMPLES // PARTS)
-        means = parts.mean(axis=2, keepdims=True)
-        centred = parts - means
-        peaks = (centred**2).mean(axis=2).max(axis=1).tolist()
-        # Differences flatten rumble and hum, whose power would swing from part to part.
-        sharpness = (np.diff(parts) ** 2).mean(axis=2).tolist()
+        frames = samples[:whole].reshape(-1, FRAME_SAMPLES)
+        means = frames.mean(axis=1, keepdims=True)
+        centred = frames - means
+        spectra = np.abs(np.fft.rfft(centred * _TAPER)) ** 2
+        bands = np.add.reduceat(spectra, _BAND_STARTS, axis=1)
+        parts = centred.reshape(len(frames), PARTS, -1)
+        peaks = (parts**2).mean(axis=2).max(axis=1).tolist()
         passed: list[Frame | Boundary] = []
-        for index, mean in enumerate(means.mean(axis=(1, 2)).tolist()):
+        for index, mean in enumerate(means[:, 0].tolist()):
             self._offset = mean if self._offset is None else 0.95 * self._offset + 0.05 * mean
-            voiced = self._is_voiced(centred[index], peaks[index], sharpness[index])
-            passed += self._pass(Frame(self.frames_seen, parts[index].ravel() - np.float32(self._offset), voiced))
+            voiced = self._stands_out(bands[index]) & self._sounds_like_speech(parts[index], peaks[index])
+            passed += self._pass(Frame(self.frames_seen, frames[index] - np.float32(self._offset), voiced))
             self.frames_seen += 1
         return passed
 
@@ -78,19 +83,18 @@ class SpeechGate:
         self._unvoiced = SILENCE_FRAMES
         return [*passed, Boundary.CLOSE]
 
-    def _is_voiced(self, parts: Floats, peak: float, sharpness: list[float]) -> bool:
-        self._floors.append(min(sharpness))
+    def _stands_out(self, bands: Floats) -> bool:
+        """Level control lifts steady hiss as it lifts quiet speech, so speech must also rise above the recent floor."""
+        self._floors[self.frames_seen % FLOOR_FRAMES] = bands
+        rise = RISE_TO_STAY_OPEN if self._unvoiced < HANGOVER_FRAMES else RISE_TO_OPEN
+        return bool((bands > self._floors.min(axis=0) * rise).any())
+
+    def _sounds_like_speech(self, parts: Floats, peak: float) -> bool:
         self._level = max(peak, self._level * LEVEL_DECAY)
         if peak < SILENT_POWER:
             return False
-        # Level control lifts steady hiss as it lifts quiet speech, so speech must also stand above the recent floor.
-        threshold = min(self._floors) * ABOVE_FLOOR
         levelled = (parts * (32767 * (TARGET_POWER / self._level) ** 0.5)).clip(-32767, 32767).astype("<i2")
-        votes = (
-            self._vad.is_speech(part.tobytes(), SAMPLE_RATE) and power > threshold
-            for part, power in zip(levelled, sharpness, strict=True)
-        )
-        return sum(votes) >= PARTS // 2
+        return bool(sum(self._vad.is_speech(part.tobytes(), SAMPLE_RATE) for part in levelled) >= PARTS // 2)
 
     def _pass(self, frame: Frame) -> list[Frame | Boundary]:
         self._unvoiced = 0 if frame.voiced else self._unvoiced + 1

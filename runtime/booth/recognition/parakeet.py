@@ -23,6 +23,7 @@ class Job:
     window: Window
     checkpoint: Checkpoint
     live: bool
+    adapted: bool = True
     tokens: list[Token] = field(default_factory=list)
 
 
@@ -59,7 +60,7 @@ class Recognizer:
             (rows,) = self._live_encoder(encoder_feeds(windows, self._shape, RING_FRAMES, adapted=True))
             encoded = np.split(rows, np.cumsum([window.frames for window in windows[:-1]], dtype=int))
         live = iter(encoded)
-        return [next(live) if job.live else self._encode_whole(job.window) for job in jobs]
+        return [next(live) if job.live else self._encode_whole(job) for job in jobs]
 
     def decode(self, jobs: Sequence[Job], encoded: Sequence[Floats]) -> None:
         searches = [
@@ -75,9 +76,10 @@ class Recognizer:
         shapes = self._shape.caches(RING_FRAMES)
         return BoundGraph(self._encoder, {name: np.zeros((self._slots, *shapes[name]), np.float32) for name in shapes})
 
-    def _encode_whole(self, window: Window) -> Floats:
+    def _encode_whole(self, job: Job) -> Floats:
+        window = job.window
         # Nothing reads these caches later, so all the layers write to the same three.
         shapes = self._shape.caches(window.frames)
         scratch = [np.zeros((1, *shape), np.float32) for shape in list(shapes.values())[:3]]
         encoder = BoundGraph(self._encoder, {name: scratch[index % 3] for index, name in enumerate(shapes)})
-        return encoder(encoder_feeds([window], self._shape, window.frames, adapted=False))[0]
+        return encoder(encoder_feeds([window], self._shape, window.frames, job.adapted))[0]

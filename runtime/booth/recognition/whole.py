@@ -1,4 +1,4 @@
-"""One stream's recognition where lag doesn't matter: whole stretches of speech, cut at pauses, without the adapter."""
+"""One stream's recognition where lag doesn't matter: whole stretches of speech, cut at pauses."""
 
 from collections import deque
 from dataclasses import replace
@@ -9,11 +9,12 @@ from booth.audio.features import utterance_features
 from booth.audio.gate import Boundary, Frame
 from booth.recognition.parakeet import Job, Recognizer
 from booth.recognition.windows import MAX_FRAMES, Window
-from booth.recognition.words import Heard
+from booth.recognition.words import Heard, Word
 
 MIN_FRAMES = 60  # a pause cuts no shorter stretch: the model needs context
 CUT_SEARCH_FRAMES = 150
 QUIET_FRAMES = 4
+GAP_FRAMES = 16  # voiced frames without a word
 BATCH_STRETCHES = 32
 
 
@@ -47,13 +48,14 @@ class WholeListener:
     def jobs(self) -> list[Job]:
         stretches = [frames for frames, _ in list(self._stretches)[:BATCH_STRETCHES] if frames]
         features = [utterance_features(np.concatenate([frame.samples for frame in frames])) for frames in stretches]
-        return [Job(Window.whole(each, slot=0), self._recognizer.first_checkpoint, live=False) for each in features]
+        first = self._recognizer.first_checkpoint
+        return [Job(Window.whole(each, slot=0), first, live=False, adapted=False) for each in features]
 
     def finish(self, jobs: list[Job]) -> list[Heard]:
         finished, heard = iter(jobs), []
         for _ in range(min(len(self._stretches), BATCH_STRETCHES)):
             frames, boundary = self._stretches.popleft()
-            words = self._recognizer.vocabulary.words(next(finished).tokens) if frames else []
+            words = self._words(next(finished), frames) if frames else []
             timed = [
                 replace(word, start=frames[word.start].number, end=frames[min(word.end, len(frames)) - 1].number + 1)
                 for word in words
@@ -63,6 +65,19 @@ class WholeListener:
 
     def close(self) -> None:
         self._stretches.clear()
+
+    def _words(self, job: Job, frames: list[Frame]) -> list[Word]:
+        """The pretrained model skips whole phrases at times, mostly in noise. The adapted one fills those gaps."""
+        words = self._recognizer.vocabulary.words(job.tokens)
+        spans = zip([0, *(word.end for word in words)], [*(word.start for word in words), len(frames)], strict=True)
+        gaps = [(start, end) for start, end in spans if sum(frame.voiced for frame in frames[start:end]) >= GAP_FRAMES]
+        if not gaps:
+            return words
+        again = [Job(job.window, self._recognizer.first_checkpoint, live=False)]
+        self._recognizer.decode(again, self._recognizer.encode(again))
+        second = self._recognizer.vocabulary.words(again[0].tokens)
+        found = [word for word in second if any(start <= word.start and word.end <= end for start, end in gaps)]
+        return sorted(words + found, key=lambda word: word.start)
 
     def _cut(self, count: int, boundary: Boundary | None) -> None:
         self._stretches.append((self._open[:count], boundary))

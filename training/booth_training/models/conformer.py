@@ -85,7 +85,7 @@ class RelativeAttention(nn.Module):
         self.heads, self.head_size = weights["bias_u"].shape
         scale = self.head_size**-0.5
         self.norm = _layer_norm(norm)
-        self.qkv = Projection(
+        self.expand = Projection(
             torch.cat([weights["q_proj.weight"] * scale, weights["k_proj.weight"], weights["v_proj.weight"]])
         )
         self.output = Projection(weights["o_proj.weight"])
@@ -97,7 +97,7 @@ class RelativeAttention(nn.Module):
     def forward(
         self, rows: Tensor, inputs: EncoderInputs, keys: Tensor, values: Tensor, primer: tuple[Tensor, Tensor]
     ) -> tuple[Tensor, Tensor, Tensor]:
-        projected = self.qkv(self.norm(rows)).reshape(-1, 3 * self.heads, self.head_size)
+        projected = self.expand(self.norm(rows)).reshape(-1, 3 * self.heads, self.head_size)
         queries, new_keys, new_values = projected.split(self.heads, dim=1)
         keys, values = put(keys, inputs.writes, new_keys), put(values, inputs.writes, new_values)
         queries = spread_heads(queries, inputs.spread, self.head_size)

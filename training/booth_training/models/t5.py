@@ -71,20 +71,20 @@ class Attention(nn.Module):
         super().__init__()
         self.heads, self.head_size = config["num_heads"], config["d_kv"]
         self.norm = _norm(weights["layer_norm.weight"], config)
-        self.inputs = Projection(torch.cat([weights[f"{name}.{part}.weight"] for part in own]))
+        self.expand = Projection(torch.cat([weights[f"{name}.{part}.weight"] for part in own]))
         self.output = Projection(weights[f"{name}.o.weight"])
 
     def project(self, rows: Tensor) -> Tensor:
-        return self.inputs.forward(self.norm(rows))
+        return self.expand.forward(self.norm(rows))
 
     def split(self, projected: Tensor, parts: int) -> list[Tensor]:
         return list(projected.reshape(-1, parts * self.heads, self.head_size).split(self.heads, dim=1))
 
     def forward(
         self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, inputs: SourceInputs | TargetInputs
-    ) -> tuple[Tensor, Tensor]:
+    ) -> Tensor:
         attention = (spread_heads(queries, inputs.spread, self.head_size) @ keys.mT + bias).softmax(dim=3)
-        return self.output(collect_heads(attention @ values, inputs.collect, self.heads, self.head_size)), attention
+        return self.output.forward(collect_heads(attention @ values, inputs.collect, self.heads, self.head_size))
 
 
 class FeedForward(nn.Module):
@@ -107,7 +107,7 @@ class EncoderLayer(nn.Module):
     def forward(self, rows: Tensor, bias: Tensor, inputs: SourceInputs) -> Tensor:
         queries, *others = self.attention.split(self.attention.project(rows), 3)
         keys, values = (spread_heads(part, inputs.spread, self.attention.head_size) for part in others)
-        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)[0]
+        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)
         return rows + self.feed_forward.forward(rows)
 
 
@@ -120,15 +120,13 @@ class DecoderLayer(nn.Module):
 
     def forward(
         self, rows: Tensor, bias: Tensor, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+    ) -> tuple[Tensor, list[Tensor]]:
         queries, *new = self.attention.split(self.attention.project(rows), 3)
         caches = [put(cache, inputs.writes, part) for cache, part in zip(caches, new, strict=True)]
-        rows = rows + self.attention(queries, *caches, bias, inputs)[0]
-        read, attention = self.source_attention(
-            self.source_attention.project(rows), *memory, inputs.source_mask, inputs
-        )
-        rows = rows + read
-        return rows + self.feed_forward(rows), attention, caches
+        rows = rows + self.attention(queries, *caches, bias, inputs)
+        queries = self.source_attention.project(rows)
+        rows = rows + self.source_attention(queries, *memory, inputs.source_mask, inputs)
+        return rows + self.feed_forward(rows), caches
 
 
 class T5Encoder(nn.Module):
@@ -181,7 +179,7 @@ class T5Decoder(nn.Module):
         updated = []
         for index, layer in enumerate(self.layers):
             pair = slice(2 * index, 2 * index + 2)
-            rows, _, written = layer(rows, bias, inputs, memory[pair], caches[pair])
+            rows, written = layer(rows, bias, inputs, memory[pair], caches[pair])
             updated += written
         logits = self.head(self.norm(take(rows, inputs.scored)))
         return logits.argmax(1), logits.softmax(1).amax(1), updated
