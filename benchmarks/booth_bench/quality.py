@@ -72,3 +72,11 @@ def score_translations(metric: BLEU | CHRF, hypotheses: Sequence[str], reference
         return float(metric._compute_score_from_stats(counts[list(chosen)].sum(axis=0).tolist()).score)
 
     return TranslationScore(estimate=bootstrap(range(len(counts)), score), signature=str(metric.get_signature()))
+
+
+def whole_text_score(reference: str, hypothesis: str, language: str, is_transcript: bool) -> str:
+    """A line for people. The BLEU takes each text as one segment, which reads a little higher than by sentence."""
+    if is_transcript:
+        name = "CER" if language in BY_CHARACTER else "WER"
+        return f"{language}: {name} {error_rate(count_errors([reference], hypothesis, language)):.1f}%"
+    return f"{language}: BLEU {bleu_metric(language).corpus_score([hypothesis], [[reference]]).score:.1f}"

@@ -1,7 +1,9 @@
 """Live captions in a terminal: finished sentences scroll up, and the open ones change in place below them."""
 
 import sys
+import time
 from collections.abc import AsyncIterable, Sequence
+from statistics import fmean
 
 from rich.console import Console
 from rich.live import Live
@@ -39,29 +41,36 @@ class Captions:
         return table
 
 
-def summary(stats: Stats) -> str:
-    speed = f"{stats.words_per_second:.0f} words/s of compute, real-time factor {stats.real_time_factor:.2f}"
-    return f"{stats.words} words in {stats.audio_seconds:.1f} s of audio; {speed}"
+def _summary(stats: Stats, lags: list[float]) -> str:
+    speed = f"{stats.words_per_second:.0f} words/s of computing, real-time factor {stats.real_time_factor:.2f}"
+    lag = f"; words were committed {fmean(lags):.2f} s after they ended" if lags else ""
+    return f"{stats.words} words in {stats.audio_seconds:.1f} s of audio; {speed}{lag}"
 
 
 async def caption(
-    url: str, audio: AsyncIterable[bytes], source: str, targets: list[str], latency: Latency, as_json: bool
-) -> None:
+    url: str, audio: AsyncIterable[bytes], source: str, targets: list[str], latency: Latency, as_json: bool, paced: bool
+) -> dict[str, str]:
+    """Gives each language's whole text."""
     async with connect(url, source=source, targets=targets, encoding=ENCODING, latency=latency) as connection:
+        started, lags, summary = time.monotonic(), [], ""
+        commits: dict[str, list[str]] = {code: [] for code in (connection.ready.source, *connection.ready.targets)}
         live = Live(console=Console(), auto_refresh=False, transient=True)
-        captions = Captions([connection.ready.source, *connection.ready.targets], live)
+        captions = Captions(list(commits), live)
         if live.console.is_terminal and not as_json:
             live.start()
-        stats = None
         try:
             async for event in connection.interpret(audio):
                 if as_json:
                     print(event.model_dump_json(), flush=True)
                 elif isinstance(event, Text):
                     captions.show(event)
-                if isinstance(event, Done):
-                    stats = event.stats
+                if isinstance(event, Text):
+                    commits[event.language].append(event.commit)
+                    now = time.monotonic() - started
+                    lags += [now - word.end for word in event.words if paced and word.text.startswith(" ")]
+                elif isinstance(event, Done):
+                    summary = _summary(event.stats, lags)
         finally:
             live.stop()
-    if stats:
-        print(summary(stats), file=sys.stderr)
+    print(summary, file=sys.stderr)
+    return {language: "".join(pieces) for language, pieces in commits.items()}

@@ -15,7 +15,7 @@ import soxr
 
 from booth.errors import BadFile
 from booth.protocol import Done
-from booth.sample import SAMPLE
+from booth.sample import SAMPLE, SAMPLE_TEXT
 from booth_client import ServerError, connect
 from booth_client.client import stream_url
 from booth_client.sources import ENCODING, file_audio, microphone_audio
@@ -84,7 +84,7 @@ def test_captions_in_a_terminal_show_drafts_and_play_in_real_time(server):
     os.close(ours)
     assert process.returncode == 0
     assert time.monotonic() - began > 10
-    for expected in "conférence", "Konferenz", "\x1b[2;3m", "words/s":
+    for expected in "conférence", "Konferenz", "\x1b[2;3m", "words/s", "s after they ended":
         assert expected in shown.decode()
 
 
@@ -92,6 +92,15 @@ def test_piped_output_is_sentences_or_json(server):
     arguments = "stream", SAMPLE, "--from", "en", "--to", "fr", "--url", server, "--fast"
     assert [line[:2] for line in booth(*arguments).stdout.splitlines()] == ["en", "fr"] * 3
     assert json.loads(booth(*arguments, "--json").stdout.splitlines()[-1])["type"] == "done"
+
+
+def test_references_are_scored(server, tmp_path):
+    (tmp_path / "en.txt").write_text(SAMPLE_TEXT.replace("morning", "evening"))
+    (tmp_path / "fr.txt").write_text("Rien de commun")
+    references = "--reference", "en.txt", "--reference", "French=fr.txt"
+    done = booth("stream", SAMPLE, "--from", "en", "--to", "fr", "--url", server, "--fast", *references, cwd=tmp_path)
+    assert "en: WER 3.4%" in done.stderr
+    assert "fr: BLEU 0." in done.stderr
 
 
 def test_a_missing_server_is_named():

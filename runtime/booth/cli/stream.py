@@ -1,12 +1,15 @@
 import asyncio
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
 from booth.cli.options import Source, Targets, split_targets
+from booth.languages import language_code
 from booth.protocol import DEFAULT_URL, Latency
 from booth.sample import SAMPLE
+from booth.text_files import read_text
 
 
 def stream(
@@ -19,6 +22,9 @@ def stream(
     latency: Latency = "balanced",
     fast: Annotated[bool, Option("--fast", help="Send the file as fast as the server takes it.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print each event as a line of JSON.")] = False,
+    reference: Annotated[
+        list[str] | None, Option(help="A transcript to score against, or a translation as fr=FILE. Repeat for more.")
+    ] = None,
 ) -> None:
     """Show live captions from a running server."""
     from booth_client.sources import file_audio, microphone_audio
@@ -27,4 +33,21 @@ def stream(
     if (file is not None) + mic + sample != 1:
         raise BadParameter("give one of FILE, --mic and --sample")
     audio = microphone_audio() if mic else file_audio(file or SAMPLE, paced=not fast)
-    asyncio.run(caption(url, audio, source, split_targets(targets), latency, as_json))
+    references = _read_references(reference or [], source, split_targets(targets))
+    if references:  # imported now, so that a missing extra shows before the talk and not after it
+        from booth_bench.quality import whole_text_score
+    texts = asyncio.run(caption(url, audio, source, split_targets(targets), latency, as_json, paced=not fast))
+    for language, text in references.items():
+        print(whole_text_score(text, texts[language], language, language == language_code(source)), file=sys.stderr)
+
+
+def _read_references(options: list[str], source: str, targets: list[str]) -> dict[str, str]:
+    references = {}
+    for option in options:
+        language, _, file = (
+            (source, "", option) if "=" not in option or Path(option).exists() else option.partition("=")
+        )
+        if language_code(language) not in map(language_code, [source, *targets]):
+            raise BadParameter(f"--reference {option} is in a language that is neither --from nor --to")
+        references[language_code(language)] = " ".join(read_text(Path(file)).split())
+    return references
