@@ -23,6 +23,8 @@ from booth_training.models.conformer import EncoderInputs
 from booth_training.models.parakeet import SHIPPED_ADAPTER, Parakeet
 
 LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
+# Halfway back to the pretrained layers: at full strength the adapter drops more words from voices that it never heard.
+ADAPTER_STRENGTH = 0.5
 VARYING = {"features": [0, 1], "spread": [0, 2], "distances": [0, 2, 3], "mask": [0, 3], "adapted": []}
 
 
@@ -37,9 +39,9 @@ def _encoder_examples(model: Parakeet) -> list[Feeds]:
             for slot, (slider, count) in enumerate(zip(sliders, counts, strict=True))
         ]
 
-    _, caches = model.encode(step(0, [30, 30]), caches, adapted=True)
+    _, caches = model.encode(step(0, [30, 30]), caches, adapted=ADAPTER_STRENGTH)
     whole = Window.whole(utterance_features(samples), slot=0)
-    cases = [(step(30, [5, 9]), caches, True), ([whole], model.empty_caches(1, whole.frames), False)]
+    cases = [(step(30, [5, 9]), caches, ADAPTER_STRENGTH), ([whole], model.empty_caches(1, whole.frames), 0)]
     return [
         encoder_feeds(windows, model.shape, past[0].shape[2], adapted)
         | {name: cache.numpy() for name, cache in zip(model.shape.caches(RING_FRAMES), past, strict=True)}
@@ -89,6 +91,7 @@ def describe(
             "blank": model.transducer.blank,
             "state": model.transducer.state_shape,
             "adapter": file_hash(adapter),
+            "adapter_strength": ADAPTER_STRENGTH,
         },
     )
     encoder = GraphSpec(

@@ -91,8 +91,8 @@ def describe(
 
     def decode(inputs: dict[str, Tensor]) -> list[Tensor]:
         named = TargetInputs(*(inputs[name] for name in TargetInputs._fields))
-        *results, updated = model.decoder(named, [inputs[name] for name in memory], [inputs[name] for name in caches])
-        return [*results, *updated]
+        best, updated = model.decoder(named, [inputs[name] for name in memory], [inputs[name] for name in caches])
+        return [best, *updated]
 
     prompt = prompts.get("fr") or next(iter(prompts.values()))
     source = source_feeds([tokenizer.encode(prompt + english).ids for english, _ in EXAMPLES], shape.heads)
@@ -117,7 +117,7 @@ def describe(
         targets=sorted(prompts),
         settings={"decoder": asdict(shape), "prompts": prompts, "unknown": tokenizer.token_to_id(" <unk>")},
     )
-    results = ["best", "probability", *(UPDATED + name for name in caches)]
+    results = ["best", *(UPDATED + name for name in caches)]
     return manifest, [
         GraphSpec("encoder", model.encoder, encode, memory, varying, [source]),
         GraphSpec("decoder", model.decoder, decode, results, varying, [target]),

@@ -27,9 +27,9 @@ def test_a_whole_utterance_matches_transformers(model, tiny_parakeet, mels):
 def test_a_window_on_the_cached_past_equals_the_same_frames_of_the_whole(model, start, frames):
     whole = features(8 * (start + frames))
     first = Window(whole, start + frames, slot=1, leaving=start)
-    expected, caches = model.encode([first], model.empty_caches(2, RING_FRAMES), adapted=True)
+    expected, caches = model.encode([first], model.empty_caches(2, RING_FRAMES), adapted=1)
     other = Window(features(8 * 17, seed=1), 17, slot=0)
-    encoded, _ = model.encode([other, Window(whole[8 * (start - 1) :], frames, slot=1, start=start)], caches, True)
+    encoded, _ = model.encode([other, Window(whole[8 * (start - 1) :], frames, slot=1, start=start)], caches, 1)
     torch.testing.assert_close(encoded[17:], expected[start:], atol=1e-4, rtol=1e-4)
 
 
@@ -37,7 +37,7 @@ def test_a_slot_keeps_nothing_of_its_last_stream(model):
     window = Window(features(80), 10, slot=0)
     dirty = [torch.randn_like(cache) for cache in model.empty_caches(1, RING_FRAMES)]
     clean = model.empty_caches(1, RING_FRAMES)
-    assert torch.equal(model.encode([window], dirty, True)[0], model.encode([window], clean, True)[0])
+    assert torch.equal(model.encode([window], dirty, 1)[0], model.encode([window], clean, 1)[0])
 
 
 def test_the_ring_forgets_where_it_wrapped(model):
@@ -47,7 +47,7 @@ def test_the_ring_forgets_where_it_wrapped(model):
         caches, stream = model.empty_caches(1, RING_FRAMES), features(8 * 401)
         for start in range(skipped, 384, 16):
             window = Window(stream[8 * start : 8 * (start + 17)], 16, 0, start - skipped, leaving=16)
-            encoded, caches = model.encode([window], caches, adapted=True)
+            encoded, caches = model.encode([window], caches, adapted=1)
         return encoded
 
     torch.testing.assert_close(last_window(0), last_window(32), atol=1e-4, rtol=1e-4)

@@ -18,11 +18,6 @@ class CommitRule:
     agreed: int  # where the pass before had it too
     last: int = 12  # where no word follows it
     probability: float = 0.95
-    kept_probability: float = 0.5
-
-
-def _is_same(word: Word, other: Word) -> bool:
-    return abs(word.start - other.start) <= ANCHOR_FRAMES and word.key == other.key
 
 
 class Committer:
@@ -46,12 +41,10 @@ class Committer:
         """Takes the words up to frame `heard`, from before the last committed one on."""
         earlier = self.pending
         self.pending = hypothesis[self._resume_at(hypothesis) :]
-        if lost := [word for word in earlier if self._is_lost(word, hypothesis)]:
-            self.pending = sorted(self.pending + lost, key=lambda word: word.start)
         count = 0
         for index, word in enumerate(self.pending):
             following = heard - word.end
-            agreed = any(_is_same(word, old) for old in earlier)
+            agreed = any(old.key == word.key and abs(old.start - word.start) <= ANCHOR_FRAMES for old in earlier)
             sure = word.probability >= self._rule.probability
             settled = (agreed and following >= self._rule.agreed) or (sure and following >= self._rule.sure)
             if following >= self._rule.last or (settled and index + 1 < len(self.pending)):
@@ -75,12 +68,6 @@ class Committer:
         rest = replace(self._last, text=self._suffix, start=self._last.end)
         self._last, self._suffix = replace(self._last, text=self._last.text + self._suffix), ""
         return [rest]
-
-    def _is_lost(self, word: Word, hypothesis: list[Word]) -> bool:
-        """A later pass often drops a real word, and seldom takes back an invented one without a replacement."""
-        return word.probability >= self._rule.kept_probability and not any(
-            (other.start < word.end and word.start < other.end) or _is_same(word, other) for other in hypothesis
-        )
 
     def _resume_at(self, hypothesis: list[Word]) -> int:
         """Finds the last committed word, and gives the index after it."""

@@ -12,7 +12,7 @@ from booth.recognition.commit import CommitRule, Committer
 from booth.recognition.parakeet import Job, Recognizer
 from booth.recognition.transducer import Token
 from booth.recognition.windows import SlidingWindow
-from booth.recognition.words import Heard, Word
+from booth.recognition.words import NEAR_FRAMES, Heard, Word
 from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
@@ -104,9 +104,9 @@ class LiveListener:
         hypothesis = self._recognizer.vocabulary.words(self._settled + job.tokens)
         words = self._committer.update(hypothesis, self._heard)
         self._last_word = hypothesis[-1].text.strip() if hypothesis else ""
-        needed = [word.start for word in hypothesis if word.start < self._committer.committed_until][-2:]
+        oldest = max(self._committer.committed_until - NEAR_FRAMES, self._heard - REMEMBERED_FRAMES)
         tokens = self._settled + [token for token in job.tokens if token.frame < self._slider.start]
-        self._settled = [token for token in tokens if token.frame >= min(needed, default=0)]
+        self._settled = [token for token in tokens if token.frame >= oldest]
         return words
 
     def _stop(self, boundary: Boundary) -> list[Word]:

@@ -34,6 +34,7 @@ class Recognizer:
         self._shape = EncoderShape(**settings["encoder"])
         self._encoder = Graph(bundle.folder / "encoder.onnx")
         self._transducer = Graph(bundle.folder / "transducer.onnx")
+        self._strength: float = settings["adapter_strength"]
         self._blank = settings["blank"]
         self.first_checkpoint = Checkpoint(0, self._blank, np.zeros(settings["state"], np.float32))
         tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
@@ -57,7 +58,7 @@ class Recognizer:
         windows = [job.window for job in jobs if job.live]
         encoded = []
         if windows:
-            (rows,) = self._live_encoder(encoder_feeds(windows, self._shape, RING_FRAMES, adapted=True))
+            (rows,) = self._live_encoder(encoder_feeds(windows, self._shape, RING_FRAMES, self._strength))
             encoded = np.split(rows, np.cumsum([window.frames for window in windows[:-1]], dtype=int))
         live = iter(encoded)
         return [next(live) if job.live else self._encode_whole(job) for job in jobs]
@@ -82,4 +83,4 @@ class Recognizer:
         shapes = self._shape.caches(window.frames)
         scratch = [np.zeros((1, *shape), np.float32) for shape in list(shapes.values())[:3]]
         encoder = BoundGraph(self._encoder, {name: scratch[index % 3] for index, name in enumerate(shapes)})
-        return encoder(encoder_feeds([window], self._shape, window.frames, job.adapted))[0]
+        return encoder(encoder_feeds([window], self._shape, window.frames, self._strength * job.adapted))[0]

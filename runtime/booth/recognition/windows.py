@@ -58,8 +58,8 @@ class SlidingWindow:
         return window
 
 
-def encoder_feeds(windows: Sequence[Window], shape: EncoderShape, ring: int, adapted: bool) -> Feeds:
-    """Without `adapted`, the encoder is exactly the pretrained one."""
+def encoder_feeds(windows: Sequence[Window], shape: EncoderShape, ring: int, adapted: float) -> Feeds:
+    """`adapted` scales the adapter's change of each layer's output. At 0 the encoder is exactly the pretrained one."""
     packing = Packing([window.frames for window in windows], shape.heads)
     slots = np.array([window.slot for window in windows])
     starts = np.array([window.start for window in windows])
@@ -76,7 +76,7 @@ def encoder_feeds(windows: Sequence[Window], shape: EncoderShape, ring: int, ada
     distances = (starts[:, None] + packing.grid)[:, :, None] - held[:, None, :]
     distances = np.minimum(distances, MAX_FRAMES - 1)
     nearest = int(distances.min())
-    primer_visible = np.full((len(windows), shape.primer_slots), adapted)
+    primer_visible = np.full((len(windows), shape.primer_slots), adapted > 0)
 
     return {
         "features": features,

@@ -25,7 +25,6 @@ class Request:
     forced: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)  # the result: what follows `forced`, without the end token
-    probabilities: list[float] = field(default_factory=list)
 
     @property
     def length(self) -> int:
@@ -78,7 +77,7 @@ class GreedyDecoder:
         self._encoder, self._decoder, self._shape = encoder, decoder, shape
 
     def __call__(self, requests: Sequence[Request]) -> None:
-        """Fills in each request's `tokens` and `probabilities`."""
+        """Fills in each request's `tokens`."""
         shape = self._shape
         feeds = source_feeds([request.source for request in requests], shape.heads)
         state = dict(zip(shape.names("source_"), self._encoder(feeds), strict=True))
@@ -91,8 +90,7 @@ class GreedyDecoder:
         unscored = np.array([len(request.forced) for request in requests])
 
         while True:
-            best, probabilities = decoder(target_feeds(reads, starts, unscored, shape.heads, capacity))
-            choices = list(zip(best.tolist(), probabilities.tolist(), strict=True))
+            choices = decoder(target_feeds(reads, starts, unscored, shape.heads, capacity))[0].tolist()
             taken = 0
             for index, (request, read, skipped) in enumerate(zip(requests, reads, unscored.tolist(), strict=True)):
                 if count := len(read) - skipped:
@@ -111,13 +109,12 @@ class GreedyDecoder:
             starts = np.array([request.length for request in requests])
             unscored = np.zeros(len(requests), np.int64)
 
-    def _accept(self, request: Request, choices: list[tuple[int, float]], draft: list[int]) -> bool:
+    def _accept(self, request: Request, choices: list[int], draft: list[int]) -> bool:
         """Takes the model's choices as far as they follow the draft, and one more. False when it has ended."""
-        for (token, probability), drafted in zip(choices, [*draft, None], strict=True):
+        for token, drafted in zip(choices, [*draft, None], strict=True):
             if token == self._shape.end_token or request.length >= request.limit:
                 return False
             request.tokens.append(token)
-            request.probabilities.append(probability)
             if token != drafted:
                 break
         return True

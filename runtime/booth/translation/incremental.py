@@ -10,15 +10,6 @@ from booth.sequences import shared_start
 from booth.translation.translator import Sentence, Translator
 
 
-@dataclass(frozen=True)
-class AgreementRule:
-    """A word is committed once it has stood while the source grew by so many words."""
-
-    sure: int  # where the model is sure of it
-    unsure: int
-    probability: float = 0.6
-
-
 @dataclass
 class _Progress:
     segment: Segment
@@ -40,9 +31,10 @@ def _source(segment: Segment) -> str:
 
 
 class Translation:
-    def __init__(self, language: str, translator: Translator, rule: AgreementRule | None) -> None:
-        """Without a rule, a sentence is translated once, when it is whole."""
-        self.language, self.translator, self._rule = language, translator, rule
+    def __init__(self, language: str, translator: Translator, patience: int | None) -> None:
+        """A word is committed once it has stood while the source grew by `patience` words. Without that, a sentence
+        is translated once, when it is whole."""
+        self.language, self.translator, self._patience = language, translator, patience
         self._open: deque[_Progress] = deque()
         self._asked: list[_Progress] = []
         self._started = False
@@ -84,20 +76,19 @@ class Translation:
 
     def _is_due(self, progress: _Progress) -> bool:
         segment = progress.segment
-        if segment.closed or not self._rule:
+        if segment.closed or not self._patience:
             return segment.closed
         return _source(segment).count(" ") > progress.source.count(" ") or segment.stalled > progress.stalled
 
     def _settle(self, progress: _Progress, sentence: Sentence) -> int:
         """Commits the whole words that are stable, and gives their number of tokens."""
-        assert self._rule
+        assert self._patience
         tokens, length = sentence.tokens, len(sentence.text.split())
         same = shared_start(tokens, progress.draft)
         since = progress.since[:same] + [length] * (len(tokens) - same)
         count = 0
-        for index, probability in enumerate(sentence.probabilities[:-1]):
-            needed = self._rule.sure if probability >= self._rule.probability else self._rule.unsure
-            if length - since[index] < needed and not progress.segment.stalled:
+        for index, appeared in enumerate(since[:-1]):
+            if length - appeared < self._patience and not progress.segment.stalled:
                 break
             if self.translator.starts_word(tokens[index + 1]):
                 count = index + 1

@@ -20,14 +20,13 @@ BATCH_TOKENS = 1536  # of source; it bounds the memory that a batch's keys and v
 
 @dataclass
 class Sentence:
-    """A sentence, or the start of one, to translate. `tokens` and `probabilities` are what follows `forced`."""
+    """A sentence, or the start of one, to translate. `tokens` are what follows `forced`."""
 
     text: str
     language: str
     forced: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
-    probabilities: list[float] = field(default_factory=list)
     literal: str | None = None  # the translation, where a guard gave it in place of tokens
 
 
@@ -64,7 +63,7 @@ class Translator:
         for sentence in work:
             if not sentence.forced and is_invented(self.render(sentence), sentence.text):
                 sentence.literal = retry_fragment(sentence.text, partial(self._alone, sentence.language))
-                sentence.tokens, sentence.probabilities = [], []
+                sentence.tokens = []
 
     def starts_word(self, token: int) -> bool:
         return self._pieces.get(token, "").startswith(" ")
@@ -85,7 +84,6 @@ class Translator:
             self.decode(batch)
         for sentence, request in zip(sentences, requests, strict=True):
             sentence.tokens = without_loops(sentence.forced, request.tokens, sentence.text)
-            sentence.probabilities = request.probabilities[: len(sentence.tokens)]
 
     def _alone(self, language: str, text: str) -> str:
         self._decode([sentence := Sentence(text, language)])

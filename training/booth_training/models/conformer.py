@@ -27,7 +27,7 @@ class EncoderInputs(NamedTuple):
     conv_line: Tensor
     conv_rows: Tensor
     conv_kept: Tensor
-    adapted: Tensor  # [1]: 1 or 0
+    adapted: Tensor  # [1]: the adapter's strength
 
 
 def _layer_norm(weights: Weights) -> nn.LayerNorm:

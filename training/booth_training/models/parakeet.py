@@ -104,13 +104,13 @@ class Parakeet(nn.Module):
     def empty_caches(self, slots: int, ring: int) -> list[Tensor]:
         return [torch.zeros(slots, *shape, device=self.device) for shape in self.shape.caches(ring).values()]
 
-    def encode(self, windows: Sequence[Window], caches: list[Tensor], adapted: bool) -> tuple[Tensor, list[Tensor]]:
+    def encode(self, windows: Sequence[Window], caches: list[Tensor], adapted: float) -> tuple[Tensor, list[Tensor]]:
         feeds = encoder_feeds(windows, self.shape, caches[0].shape[2], adapted)
         return self.encoder.forward(EncoderInputs(**self.tensors(feeds)), caches)
 
     def encode_whole(self, features: Floats) -> tuple[Tensor, list[Tensor]]:
         window = Window.whole(features, slot=0)
-        return self.encode([window], self.empty_caches(1, window.frames), adapted=False)
+        return self.encode([window], self.empty_caches(1, window.frames), adapted=0)
 
     @torch.no_grad()
     def decode(self, utterances: Sequence[Tensor]) -> list[list[Token]]:

@@ -170,10 +170,8 @@ class T5Decoder(nn.Module):
         self.norm = _norm(weights["decoder.final_layer_norm.weight"], config)
         self.head = Projection(weights["shared.weight"] * config["d_model"] ** -0.5)
 
-    def forward(
-        self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """For each scored row, the best next token and its probability. Then the caches, with these rows written in."""
+    def forward(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """For each scored row, the best next token. Then the caches, with these rows written in."""
         bias = self.bias(inputs.places, inputs.span)
         rows = take(self.embedding, inputs.tokens)
         updated = []
@@ -181,8 +179,7 @@ class T5Decoder(nn.Module):
             pair = slice(2 * index, 2 * index + 2)
             rows, written = layer(rows, bias, inputs, memory[pair], caches[pair])
             updated += written
-        logits = self.head(self.norm(take(rows, inputs.scored)))
-        return logits.argmax(1), logits.softmax(1).amax(1), updated
+        return self.head(self.norm(take(rows, inputs.scored))).argmax(1), updated
 
 
 class T5(nn.Module):

@@ -164,7 +164,7 @@ class Task:
             audio = slice(heard * FRAME_SAMPLES, (heard + new) * FRAME_SAMPLES)
             heard += new
             windows = [sliders[i].step(lessons[i].samples[audio], new, kept[i], i) for i in range(len(lessons))]
-            encoded, caches = self.model.encode(windows, caches, adapted=True)
+            encoded, caches = self.model.encode(windows, caches, adapted=1)
             caches = [cache.detach() for cache in caches]
             taught = [(lesson, slice(window.start, heard)) for lesson, window in zip(lessons, windows, strict=True)]
             # The newest frames can't know what the teacher heard after them.
