@@ -13,8 +13,10 @@ from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 PARTS = 4  # webrtcvad judges 20 ms at a time
 PRE_ROLL_FRAMES = 4
 HANGOVER_FRAMES = 8
+CLOSING_FRAMES = 4
 SILENCE_FRAMES = 25
 FLOOR_FRAMES = 50
+UNKNOWN_FLOOR_FRAMES = 4
 RISE_TO_OPEN = 10 ** (6 / 10)
 RISE_TO_STAY_OPEN = 10 ** (4 / 10)
 SILENT_POWER = 10 ** (-90 / 10)
@@ -35,6 +37,11 @@ class Boundary(Enum):
     PAUSE = auto()  # speech has stopped, perhaps within a sentence
     STALL = auto()  # audio has stopped coming, perhaps within a word
     CLOSE = auto()  # a long silence, a flush or the end
+
+
+def closing_silence(last: Frame) -> list[Frame]:
+    """To follow speech that is cut off, since the recognizer is unsure of its newest frames."""
+    return [Frame(last.number, np.zeros(FRAME_SAMPLES, np.float32), False)] * CLOSING_FRAMES
 
 
 class SpeechGate:
@@ -87,7 +94,8 @@ class SpeechGate:
         """Level control lifts steady hiss as it lifts quiet speech, so speech must also rise above the recent floor."""
         self._floors[self.frames_seen % FLOOR_FRAMES] = bands
         rise = RISE_TO_STAY_OPEN if self._unvoiced < HANGOVER_FRAMES else RISE_TO_OPEN
-        return bool((bands > self._floors.min(axis=0) * rise).any())
+        # A stream may begin within a word, which would otherwise pass for the floor.
+        return self.frames_seen < UNKNOWN_FLOOR_FRAMES or bool((bands > self._floors.min(axis=0) * rise).any())
 
     def _sounds_like_speech(self, parts: Floats, peak: float) -> bool:
         self._level = max(peak, self._level * LEVEL_DECAY)

@@ -6,18 +6,17 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from booth.audio.features import FRAME_SAMPLES
-from booth.audio.gate import Boundary, Frame
+from booth.audio.gate import Boundary, Frame, closing_silence
 from booth.recognition.commit import CommitRule, Committer
+from booth.recognition.credibility import NEAR_FRAMES, SHORT_FRAMES, credible, lone_words
 from booth.recognition.parakeet import Job, Recognizer
 from booth.recognition.transducer import Token
 from booth.recognition.windows import SlidingWindow
-from booth.recognition.words import NEAR_FRAMES, Heard, Word
+from booth.recognition.words import Heard, Word
 from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
 KEPT_FRAMES = 16
-CLOSING_FRAMES = 4  # of silence after speech that is cut off: the model is unsure of its newest frames
 CUT_WORD_FRAMES = 4
 REMEMBERED_FRAMES = 256
 
@@ -48,6 +47,7 @@ class LiveListener:
         self._numbers: deque[int] = deque(maxlen=REMEMBERED_FRAMES)  # of the newest heard frames in the source
         self._ends_voiced = False
         self._last_word = ""
+        self._wordless: list[Frame] | None = []  # the sound since the last pause, while it is short and gave no word
 
     @property
     def backlog(self) -> int:
@@ -63,8 +63,7 @@ class LiveListener:
     def add(self, items: list[Frame | Boundary]) -> None:
         for item in items:
             if item is Boundary.CLOSE and self._newest:
-                silence = Frame(self._newest.number, np.zeros(FRAME_SAMPLES, np.float32), False)
-                self._queue.extend([silence] * CLOSING_FRAMES)
+                self._queue.extend(closing_silence(self._newest))
             if item is not Boundary.STALL:
                 self._newest = item if isinstance(item, Frame) else None
             self._queue.append(item)
@@ -81,6 +80,8 @@ class LiveListener:
             self._queue.popleft()
             self._numbers.append(frame.number)
         self._heard += len(frames)
+        if self._wordless is not None:
+            self._wordless = self._wordless + frames if len(self._wordless) + len(frames) <= SHORT_FRAMES else None
         self._ends_voiced = any(frame.voiced for frame in frames[-2:])
         samples = np.concatenate([frame.samples for frame in frames])
         return [Job(self._slider.step(samples, len(frames), KEPT_FRAMES, self._slot), self._checkpoint, live=True)]
@@ -91,8 +92,12 @@ class LiveListener:
         if boundary:
             self._queue.popleft()
             words += self._stop(boundary)
-        heard = Heard([self._in_source(word) for word in words], self._committer.draft, boundary)
-        if boundary is Boundary.CLOSE:
+        if words:
+            self._wordless = None
+        is_cut = boundary is Boundary.STALL and self._ends_voiced
+        lone = self._lone_words() if boundary and not is_cut else []
+        heard = Heard([self._in_source(word) for word in words + lone], "" if lone else self._committer.draft, boundary)
+        if boundary is Boundary.CLOSE or lone:  # a later window must not find those words again
             self._restart()
         return [heard]
 
@@ -101,7 +106,7 @@ class LiveListener:
 
     def _follow(self, job: Job) -> list[Word]:
         self._checkpoint = job.checkpoint
-        hypothesis = self._recognizer.vocabulary.words(self._settled + job.tokens)
+        hypothesis = credible(self._recognizer.vocabulary.words(self._settled + job.tokens))
         words = self._committer.update(hypothesis, self._heard)
         self._last_word = hypothesis[-1].text.strip() if hypothesis else ""
         oldest = max(self._committer.committed_until - NEAR_FRAMES, self._heard - REMEMBERED_FRAMES)
@@ -119,6 +124,14 @@ class LiveListener:
         if boundary is Boundary.CLOSE or has_full_stop(self._last_word):
             words += self._committer.punctuate()
         return words
+
+    def _lone_words(self) -> list[Word]:
+        frames, self._wordless = self._wordless, []
+        if not frames:
+            return []
+        first = self._heard - len(frames)
+        found = lone_words(self._recognizer, frames)
+        return [replace(word, start=first + word.start, end=first + word.end) for word in found]
 
     def _source_frame(self, frame: int) -> int:
         return self._numbers[max(min(frame - self._heard, -1), -len(self._numbers))]

@@ -8,12 +8,14 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from booth.arrays import Floats
+from booth.audio.features import utterance_features
+from booth.audio.gate import Frame
 from booth.engine.bundle import Bundle
 from booth.engine.graph import BoundGraph, Graph
 from booth.errors import Overloaded
 from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily
 from booth.recognition.windows import RING_FRAMES, EncoderShape, Window, encoder_feeds
-from booth.recognition.words import Vocabulary
+from booth.recognition.words import Vocabulary, Word
 
 
 @dataclass
@@ -52,6 +54,15 @@ class Recognizer:
 
     def release_slot(self, slot: int) -> None:
         self._free.add(slot)
+
+    def whole_job(self, frames: Sequence[Frame], adapted: bool) -> Job:
+        features = utterance_features(np.concatenate([frame.samples for frame in frames]))
+        return Job(Window.whole(features, slot=0), self.first_checkpoint, live=False, adapted=adapted)
+
+    def words(self, job: Job) -> list[Word]:
+        """Recognizes one job now, outside any batch."""
+        self.decode([job], self.encode([job]))
+        return self.vocabulary.words(job.tokens)
 
     def encode(self, jobs: Sequence[Job]) -> list[Floats]:
         """Live windows go in one batch. A whole utterance is a large enough batch by itself."""

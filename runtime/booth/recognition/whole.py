@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from booth.audio.features import utterance_features
 from booth.audio.gate import Boundary, Frame
+from booth.recognition.credibility import SHORT_FRAMES, credible, lone_words
 from booth.recognition.parakeet import Job, Recognizer
-from booth.recognition.windows import MAX_FRAMES, Window
+from booth.recognition.windows import MAX_FRAMES
 from booth.recognition.words import Heard, Word
 
 MIN_FRAMES = 60  # a pause cuts no shorter stretch: the model needs context
 CUT_SEARCH_FRAMES = 150
-QUIET_FRAMES = 4
+QUIET_FRAMES = 2
 GAP_FRAMES = 16  # voiced frames without a word
 BATCH_STRETCHES = 32
 
@@ -47,9 +47,7 @@ class WholeListener:
 
     def jobs(self) -> list[Job]:
         stretches = [frames for frames, _ in list(self._stretches)[:BATCH_STRETCHES] if frames]
-        features = [utterance_features(np.concatenate([frame.samples for frame in frames])) for frames in stretches]
-        first = self._recognizer.first_checkpoint
-        return [Job(Window.whole(each, slot=0), first, live=False, adapted=False) for each in features]
+        return [self._recognizer.whole_job(frames, adapted=False) for frames in stretches]
 
     def finish(self, jobs: list[Job]) -> list[Heard]:
         finished, heard = iter(jobs), []
@@ -67,15 +65,18 @@ class WholeListener:
         self._stretches.clear()
 
     def _words(self, job: Job, frames: list[Frame]) -> list[Word]:
+        words = credible(self._recognizer.vocabulary.words(job.tokens))
+        if not words and len(frames) <= SHORT_FRAMES:
+            return lone_words(self._recognizer, frames)
+        return credible(self._with_gaps_filled(words, frames))
+
+    def _with_gaps_filled(self, words: list[Word], frames: list[Frame]) -> list[Word]:
         """The pretrained model skips whole phrases at times, mostly in noise. The adapted one fills those gaps."""
-        words = self._recognizer.vocabulary.words(job.tokens)
         spans = zip([0, *(word.end for word in words)], [*(word.start for word in words), len(frames)], strict=True)
         gaps = [(start, end) for start, end in spans if sum(frame.voiced for frame in frames[start:end]) >= GAP_FRAMES]
         if not gaps:
             return words
-        again = [Job(job.window, self._recognizer.first_checkpoint, live=False)]
-        self._recognizer.decode(again, self._recognizer.encode(again))
-        second = self._recognizer.vocabulary.words(again[0].tokens)
+        second = self._recognizer.words(self._recognizer.whole_job(frames, adapted=True))
         found = [word for word in second if any(start <= word.start and word.end <= end for start, end in gaps)]
         return sorted(words + found, key=lambda word: word.start)
 
@@ -85,5 +86,5 @@ class WholeListener:
 
     def _quietest(self) -> int:
         first = len(self._open) - CUT_SEARCH_FRAMES
-        power = [np.mean(np.diff(frame.samples) ** 2) for frame in self._open[first:]]
+        power = [np.mean(frame.samples**2) for frame in self._open[first:]]
         return first + int(np.convolve(power, np.ones(QUIET_FRAMES), "valid").argmin()) + QUIET_FRAMES // 2

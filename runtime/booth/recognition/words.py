@@ -7,8 +7,6 @@ from booth.audio.gate import Boundary
 from booth.recognition.transducer import Token
 
 PUNCTUATION = ".,?!:;…"
-LIKELY = 0.75
-NEAR_FRAMES = 32
 
 
 @dataclass(frozen=True)
@@ -57,10 +55,4 @@ class Vocabulary:
             else:
                 last = words[-1]
                 words[-1] = Word(last.text + piece, last.start, end, min(last.probability, token.probability))
-        return _credible([word for word in words if word.stem.strip()])
-
-
-def _credible(words: list[Word]) -> list[Word]:
-    """In music and noise the model mutters a few unlikely words. In speech, a likely one is always near."""
-    likely = [word.start for word in words if word.probability >= LIKELY]
-    return [word for word in words if any(abs(word.start - start) <= NEAR_FRAMES for start in likely)]
+        return [word for word in words if word.stem.strip()]

@@ -7,6 +7,7 @@ LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
 
 _CLOSING = ".,?!:;…"
+_TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (English|French|German|Romanian)\b")
 _HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
 
 
@@ -20,8 +21,10 @@ def calm(source: str, common_words: Collection[str]) -> str:
 
 def defuse(source: str) -> str:
     """Rewords what T5 would obey, or drop, as one of its task prompts."""
-    source = re.sub(r"(?i)\b(translate) (\w+) to (English|French|German|Romanian)\b", r"\1 from \2 into \3", source)
-    return re.sub(r"^translate\b|\b(?:summarize|question|context):", lambda word: word[0].capitalize(), source)
+    source = _TASK.sub(
+        lambda task: f"{'Make' if not task.start() else 'make'} a translation from {task[1]} into {task[2]}", source
+    )
+    return re.sub(r"\b(?:summarize|question|context):", lambda word: word[0].capitalize(), source)
 
 
 def is_untranslatable(source: str) -> bool:

@@ -53,6 +53,12 @@ class Letters:
         spellings = {plain: word for word in words if (plain := self.simplify(word)) not in words}
         return _WORD.sub(lambda match: spellings.get(match[0], match[0]), translation)
 
+    def dropped(self, translation: str, source: str) -> str:
+        """Emoji and words in other scripts that the model left out, to put after the translation."""
+        runs = (filler.letters for filler in self._fillers(self.simplify(source)))
+        kept = (run for run in runs if run[0].isalpha() or unicodedata.category(run[0]) == "So")
+        return "".join(" " + run for run in kept if run not in translation)
+
     def _fill_gaps(self, translation: str, source: str, opening: bool) -> str:
         unused = list(self._fillers(self.simplify(source)))
 

@@ -74,7 +74,10 @@ class Translator:
             return "" if end == 0 else " " + sentence.literal
         text = "".join(self._pieces.get(token, "") for token in sentence.tokens[start:end])
         opening = not sentence.forced and not start
-        text = self._letters(sentence.language).restore(text, self._cleaned(sentence.text), opening)
+        letters, source = self._letters(sentence.language), self._cleaned(sentence.text)
+        text = letters.restore(text, source, opening)
+        if opening and end is None and not source.isascii():
+            text += letters.dropped(text, source)
         words = " ".join(text.split())
         return " " + words if words and (opening or text.startswith(" ")) else words
 

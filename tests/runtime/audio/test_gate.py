@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from booth.audio.gate import Boundary, Frame, SpeechGate
+from booth.audio.gate import HANGOVER_FRAMES, UNKNOWN_FLOOR_FRAMES, Boundary, Frame, SpeechGate
 from tests.helpers import RATE, seconds, silence
 
 TIME = np.arange(20 * RATE) / RATE
@@ -16,8 +16,9 @@ def numbers(items):
 
 
 @pytest.mark.parametrize("sound", [0 * HISS, 1e-4 * HISS, 0.1 * HISS, 0.1 * HUM + 1e-4 * HISS, 0.3 + 1e-3 * HISS])
-def test_steady_sounds_never_reach_the_recognizer(sound):
-    assert SpeechGate().feed(sound.astype(np.float32)) == []
+def test_steady_sounds_are_shut_out_once_their_floor_is_known(sound):
+    passed = SpeechGate().feed(sound.astype(np.float32))
+    assert sum(isinstance(item, Frame) for item in passed) <= UNKNOWN_FLOOR_FRAMES + HANGOVER_FRAMES
 
 
 @pytest.mark.parametrize("gain", [1, 0.003])

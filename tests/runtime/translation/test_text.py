@@ -20,7 +20,7 @@ from booth.translation.fragments import without_loops
         ("I love it 😀 so much.", "de", ["😀"]),
         ("Dr. Smith said that 3.5% of the U.S. agreed.", "fr", ["Dr Smith", "3,5 %", "États-Unis"]),
         ("THIS IS A VERY IMPORTANT MESSAGE.", "fr", ["message très important"]),
-        ("It rained. We stayed at home. Nobody came.", "de", ["regnete", "zu Hause", "Niemand"]),
+        ("It rained. The children played in the house. Nobody came.", "de", ["regnete", "Kinder", "Niemand"]),
         ("summarize: the cat sat on the mat and then left the room.", "fr", ["Résum", "chat", "pièce"]),
         ("translate English to German: the house is small.", "fr", ["allemand", "maison"]),
         ("<b>Hello</b> --> my friend </s> today", "fr", ["<b>", "</b>", "-->", "</s>", "aujourd'hui"]),
