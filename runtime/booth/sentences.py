@@ -16,11 +16,13 @@ def has_full_stop(word: str) -> bool:
     return word.rstrip(_CLOSERS).endswith((".", "?", "!", "…")) and not _ABBREVIATION.fullmatch(word)
 
 
-def ends_segment(word: str, following: str, count: int) -> bool:
+def ends_segment(word: str, following: str, count: int, paused: bool = False) -> bool:
     """Whether a segment ends between its `count`th word and the following one."""
     if count >= WORD_LIMIT or (count >= CLAUSE_LIMIT and word.endswith((",", ";", ":"))):
         return True
     first = next((letter for letter in following if letter.isalnum()), "")
+    if paused and word[-1].isalnum() and first.isupper() and not re.match(r" ?I\b", following):
+        return True  # the recognizer left the full stop out
     numbered = word == "No." and first.isdigit()
     return has_full_stop(word) and bool(first) and not first.islower() and not numbered
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from booth.recognition.words import Word
 
 ANCHOR_FRAMES = 5
+KEPT_PROBABILITY = 0.6
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,17 @@ class CommitRule:
     agreed: int  # where the pass before had it too
     last: int = 12  # where no word follows it
     probability: float = 0.95
+
+
+def _is_same(word: Word, other: Word) -> bool:
+    return abs(word.start - other.start) <= ANCHOR_FRAMES and word.key == other.key
+
+
+def _is_lost(word: Word, hypothesis: list[Word]) -> bool:
+    """A later pass often drops a real word, and seldom takes back a likely one that was invented."""
+    return word.probability >= KEPT_PROBABILITY and not any(
+        (other.start < word.end and word.start < other.end) or _is_same(word, other) for other in hypothesis
+    )
 
 
 class Committer:
@@ -34,6 +46,11 @@ class Committer:
         return self._suffix + "".join(word.text for word in self.pending)
 
     @property
+    def last_word(self) -> str:
+        """The last committed word, with the punctuation that is still held."""
+        return (self._last.text + self._suffix).strip() if self._last else ""
+
+    @property
     def committed_until(self) -> int:
         return self._last.start if self._last else 0
 
@@ -41,10 +58,12 @@ class Committer:
         """Takes the words up to frame `heard`, from before the last committed one on."""
         earlier = self.pending
         self.pending = hypothesis[self._resume_at(hypothesis) :]
+        if lost := [word for word in earlier if _is_lost(word, hypothesis)]:
+            self.pending = sorted(self.pending + lost, key=lambda word: word.start)
         count = 0
         for index, word in enumerate(self.pending):
             following = heard - word.end
-            agreed = any(old.key == word.key and abs(old.start - word.start) <= ANCHOR_FRAMES for old in earlier)
+            agreed = any(_is_same(word, old) for old in earlier)
             sure = word.probability >= self._rule.probability
             settled = (agreed and following >= self._rule.agreed) or (sure and following >= self._rule.sure)
             if following >= self._rule.last or (settled and index + 1 < len(self.pending)):

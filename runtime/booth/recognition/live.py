@@ -19,6 +19,7 @@ MAX_STEP_FRAMES = 16
 KEPT_FRAMES = 16
 CUT_WORD_FRAMES = 4
 REMEMBERED_FRAMES = 256
+DEAF_FRAMES = 20  # voiced frames without a word
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class LiveListener:
         self._slot = recognizer.take_slot()
         self._queue: deque[Frame | Boundary] = deque()
         self._newest: Frame | None = None  # while the gate is open
+        self._retried_until = -1  # a source frame
         self._restart()
 
     def _restart(self) -> None:
@@ -44,9 +46,8 @@ class LiveListener:
         self._committer = Committer(self._pace.rule)
         self._settled: list[Token] = []  # before the checkpoint
         self._heard = 0
-        self._numbers: deque[int] = deque(maxlen=REMEMBERED_FRAMES)  # of the newest heard frames in the source
-        self._ends_voiced = False
-        self._last_word = ""
+        self._recent: deque[Frame] = deque(maxlen=REMEMBERED_FRAMES)
+        self._worded_until = 0  # where the last word ends
         self._wordless: list[Frame] | None = []  # the sound since the last pause, while it is short and gave no word
 
     @property
@@ -55,7 +56,7 @@ class LiveListener:
 
     @property
     def undecided_from(self) -> int | None:
-        if self._numbers:
+        if self._recent:
             pending = [word.start for word in self._committer.pending]
             return self._source_frame(min([self._slider.start, *pending]))
         return next((item.number for item in self._queue if isinstance(item, Frame)), None)
@@ -78,16 +79,17 @@ class LiveListener:
             return []
         for frame in frames:
             self._queue.popleft()
-            self._numbers.append(frame.number)
+            self._recent.append(frame)
         self._heard += len(frames)
         if self._wordless is not None:
             self._wordless = self._wordless + frames if len(self._wordless) + len(frames) <= SHORT_FRAMES else None
-        self._ends_voiced = any(frame.voiced for frame in frames[-2:])
         samples = np.concatenate([frame.samples for frame in frames])
         return [Job(self._slider.step(samples, len(frames), KEPT_FRAMES, self._slot), self._checkpoint, live=True)]
 
     def finish(self, jobs: list[Job]) -> list[Heard]:
         words = [word for job in jobs for word in self._follow(job)]
+        if unheard := self._unheard():
+            return [self._retry(unheard, words)]
         boundary = self._queue[0] if self._queue and isinstance(self._queue[0], Boundary) else None
         if boundary:
             self._queue.popleft()
@@ -97,7 +99,12 @@ class LiveListener:
         is_cut = boundary is Boundary.STALL and self._ends_voiced
         lone = self._lone_words() if boundary and not is_cut else []
         heard = Heard([self._in_source(word) for word in words + lone], "" if lone else self._committer.draft, boundary)
-        if boundary is Boundary.CLOSE or lone:  # a later window must not find those words again
+        # The next sentence may be another voice on another microphone, and must not find lone words again.
+        if (
+            lone
+            or boundary is Boundary.CLOSE
+            or (boundary is Boundary.PAUSE and has_full_stop(self._committer.last_word))
+        ):
             self._restart()
         return [heard]
 
@@ -108,11 +115,30 @@ class LiveListener:
         self._checkpoint = job.checkpoint
         hypothesis = credible(self._recognizer.vocabulary.words(self._settled + job.tokens))
         words = self._committer.update(hypothesis, self._heard)
-        self._last_word = hypothesis[-1].text.strip() if hypothesis else ""
+        self._worded_until = max([self._worded_until, *(word.end for word in hypothesis)])
         oldest = max(self._committer.committed_until - NEAR_FRAMES, self._heard - REMEMBERED_FRAMES)
         tokens = self._settled + [token for token in job.tokens if token.frame < self._slider.start]
         self._settled = [token for token in tokens if token.frame >= oldest]
         return words
+
+    @property
+    def _ends_voiced(self) -> bool:
+        return any(frame.voiced for frame in islice(reversed(self._recent), 2))
+
+    def _unheard(self) -> list[Frame]:
+        """The frames after the last word, if they hold so much speech that the encoder has stopped hearing it."""
+        frames = list(islice(reversed(self._recent), max(0, self._heard - self._worded_until)))[::-1]
+        frames = [frame for frame in frames if frame.number > self._retried_until]
+        return frames if sum(frame.voiced for frame in frames) >= DEAF_FRAMES else []
+
+    def _retry(self, unheard: list[Frame], words: list[Word]) -> Heard:
+        """Puts those frames back, to be heard once more from a fresh state."""
+        words = words + self._committer.commit(len(self._committer.pending)) + self._committer.punctuate()
+        heard = Heard([self._in_source(word) for word in words])
+        self._retried_until = unheard[-1].number
+        self._queue.extendleft(reversed(unheard))
+        self._restart()
+        return heard
 
     def _stop(self, boundary: Boundary) -> list[Word]:
         pending = self._committer.pending
@@ -121,7 +147,7 @@ class LiveListener:
             return self._committer.commit(len(pending) - cut)
         self._slider.features.forget_level()
         words = self._committer.commit(len(pending))
-        if boundary is Boundary.CLOSE or has_full_stop(self._last_word):
+        if boundary is Boundary.CLOSE or has_full_stop(self._committer.last_word):
             words += self._committer.punctuate()
         return words
 
@@ -134,7 +160,7 @@ class LiveListener:
         return [replace(word, start=first + word.start, end=first + word.end) for word in found]
 
     def _source_frame(self, frame: int) -> int:
-        return self._numbers[max(min(frame - self._heard, -1), -len(self._numbers))]
+        return self._recent[max(min(frame - self._heard, -1), -len(self._recent))].number
 
     def _in_source(self, word: Word) -> Word:
         end = self._source_frame(word.end - 1) + 1

@@ -34,6 +34,7 @@ class Transcript:
         self._segments = 0
         self._end = 0.0
         self._draft = ""
+        self._paused = False  # since the last word
         self._unsent: list[TimedWord] = []
 
     @property
@@ -46,15 +47,17 @@ class Transcript:
         for word in heard.words:
             segment = self.open
             if word.text.startswith(" "):
-                if segment and ends_segment(segment.words[-1], word.text, len(segment.words)):
+                if segment and ends_segment(segment.words[-1], word.text, len(segment.words), self._paused):
                     events.append(self._event(draft="", final=True))
                 if not self.open:
                     start = max(_seconds(word.start), self._end)
                     self.open = Segment(self._segments, start, start)
                     opened.append(self.open)
                 self.open.words.append("")
+                self._paused = False
             if self.open:  # a closed sentence takes no more punctuation
                 self._append(self.open, word)
+        self._paused |= heard.boundary is Boundary.PAUSE
         paused_at_stop = heard.boundary is Boundary.PAUSE and self.open and has_full_stop(self.open.words[-1])
         if self.open and (heard.boundary is Boundary.CLOSE or paused_at_stop):
             events.append(self._event(draft="", final=True))

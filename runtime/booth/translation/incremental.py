@@ -7,6 +7,7 @@ from booth.protocol import Text
 from booth.recognition.transcript import Segment
 from booth.sentences import split_sentences
 from booth.sequences import shared_start
+from booth.translation.spoken import as_written
 from booth.translation.translator import Sentence, Translator
 
 
@@ -50,7 +51,10 @@ class Translation:
     def sentences(self) -> list[Sentence]:
         """What needs translating now. Pass them to `finish` afterwards."""
         self._asked = [progress for progress in self._open if self._is_due(progress)]
-        return [Sentence(_source(each.segment), self.language, each.committed, each.draft) for each in self._asked]
+        return [
+            Sentence(as_written(_source(each.segment)), self.language, each.committed, each.draft)
+            for each in self._asked
+        ]
 
     def finish(self, sentences: list[Sentence]) -> list[Text]:
         events = []
@@ -83,7 +87,8 @@ class Translation:
     def _settle(self, progress: _Progress, sentence: Sentence) -> int:
         """Commits the whole words that are stable, and gives their number of tokens."""
         assert self._patience
-        tokens, length = sentence.tokens, len(sentence.text.split())
+        tokens, source = sentence.tokens, _source(progress.segment)
+        length = len(source.split())
         same = shared_start(tokens, progress.draft)
         since = progress.since[:same] + [length] * (len(tokens) - same)
         count = 0
@@ -94,5 +99,5 @@ class Translation:
                 count = index + 1
         progress.committed = progress.committed + tokens[:count]
         progress.draft, progress.since = tokens[count:], since[count:]
-        progress.source, progress.stalled = sentence.text, progress.segment.stalled
+        progress.source, progress.stalled = source, progress.segment.stalled
         return count

@@ -34,6 +34,12 @@ def test_an_unsure_word_waits_for_a_second_pass():
     assert committer.draft == " three"
 
 
+def test_a_likely_word_survives_a_pass_that_drops_it():
+    committer = Committer(RULE)
+    first = committer.update(said("his great army"), 11)
+    assert joined(first + committer.update(said("his great"), 30)) == " his great army"
+
+
 def test_punctuation_waits_for_the_next_word():
     committer = Committer(RULE)
     assert joined(committer.update(said("well."), 20)) == " well"
