@@ -23,8 +23,8 @@ from booth_training.models.conformer import EncoderInputs
 from booth_training.models.parakeet import SHIPPED_ADAPTER, Parakeet
 
 LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
-# Halfway back to the pretrained layers: at full strength the adapter drops more words from voices that it never heard.
-ADAPTER_STRENGTH = 0.5
+# Chosen on the tuning sets. At full strength, the change of the outputs drops words from voices that it never heard.
+ADAPTER_STRENGTH = 0.25
 VARYING = {"features": [0, 1], "spread": [0, 2], "distances": [0, 2, 3], "mask": [0, 3], "adapted": []}
 
 

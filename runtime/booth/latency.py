@@ -15,6 +15,6 @@ class Policy:
 
 POLICIES: dict[Latency, Policy] = {
     "low": Policy(Pace(2, CommitRule(sure=3, agreed=5)), patience=1),
-    "balanced": Policy(Pace(3, CommitRule(sure=7, agreed=10)), patience=2),
-    "quality": Policy(Pace(6, CommitRule(sure=12, agreed=14, last=14)), patience=4),
+    "balanced": Policy(Pace(3, CommitRule(sure=7, agreed=10)), patience=3),
+    "quality": Policy(Pace(6, CommitRule(sure=12, agreed=14, last=14)), patience=5),
 }

@@ -25,11 +25,11 @@ def _is_same(word: Word, other: Word) -> bool:
     return abs(word.start - other.start) <= ANCHOR_FRAMES and word.key == other.key
 
 
-def _is_lost(word: Word, hypothesis: list[Word]) -> bool:
+def _is_lost(word: Word, hypothesis: list[Word], new: list[Word]) -> bool:
     """A later pass often drops a real word, and seldom takes back a likely one that was invented."""
-    return word.probability >= KEPT_PROBABILITY and not any(
-        (other.start < word.end and word.start < other.end) or _is_same(word, other) for other in hypothesis
-    )
+    covered = any((other.start < word.end and word.start < other.end) or _is_same(word, other) for other in hypothesis)
+    replaced = any(abs(word.start - other.start) <= ANCHOR_FRAMES for other in new)
+    return word.probability >= KEPT_PROBABILITY and not (covered or replaced)
 
 
 class Committer:
@@ -58,12 +58,13 @@ class Committer:
         """Takes the words up to frame `heard`, from before the last committed one on."""
         earlier = self.pending
         self.pending = hypothesis[self._resume_at(hypothesis) :]
-        if lost := [word for word in earlier if _is_lost(word, hypothesis)]:
+        new = [word for word in self.pending if not any(_is_same(word, old) for old in earlier)]
+        if lost := [word for word in earlier if _is_lost(word, hypothesis, new)]:
             self.pending = sorted(self.pending + lost, key=lambda word: word.start)
         count = 0
         for index, word in enumerate(self.pending):
             following = heard - word.end
-            agreed = any(_is_same(word, old) for old in earlier)
+            agreed = word not in new
             sure = word.probability >= self._rule.probability
             settled = (agreed and following >= self._rule.agreed) or (sure and following >= self._rule.sure)
             if following >= self._rule.last or (settled and index + 1 < len(self.pending)):

@@ -17,7 +17,7 @@ from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
 KEPT_FRAMES = 16
-CUT_WORD_FRAMES = 4
+CUT_WORD_FRAMES = 10
 REMEMBERED_FRAMES = 256
 DEAF_FRAMES = 20  # voiced frames without a word
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from booth.protocol import Text
 from booth.recognition.transcript import Segment
-from booth.sentences import split_sentences
+from booth.sentences import WORD_LIMIT, split_sentences
 from booth.sequences import shared_start
 from booth.translation.spoken import as_written
 from booth.translation.translator import Sentence, Translator
@@ -25,6 +25,8 @@ class _Progress:
 def _source(segment: Segment) -> str:
     """The committed words, and as look-ahead the recognizer's draft, less a last word that may be half heard."""
     committed = " ".join(segment.words)
+    if segment.closed and committed[-1].isalnum() and len(segment.words) < WORD_LIMIT:
+        return committed + "."  # the recognizer leaves some out, and the translator then ends badly
     if segment.closed or segment.stalled:
         return committed
     ahead = segment.draft if segment.draft.endswith((".", "?", "!")) else segment.draft.rpartition(" ")[0]

@@ -78,7 +78,7 @@ class Translator:
         text = letters.restore(text, source, opening)
         if opening and end is None and not source.isascii():
             text += letters.dropped(text, source)
-        words = " ".join(text.split())
+        words = " ".join(text.replace("’", "'").split())  # it would mix both apostrophes in one text
         return " " + words if words and (opening or text.startswith(" ")) else words
 
     def _decode(self, sentences: list[Sentence]) -> None:

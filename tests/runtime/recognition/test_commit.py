@@ -40,6 +40,12 @@ def test_a_likely_word_survives_a_pass_that_drops_it():
     assert joined(first + committer.update(said("his great"), 30)) == " his great army"
 
 
+def test_a_half_heard_word_gives_way_to_the_whole_one_although_its_time_has_moved():
+    committer = Committer(RULE)
+    committer.update([Word(" seven", 0, 2)], 4)
+    assert joined(committer.update([Word(" seventeen", 2, 9)], 30)) == " seventeen"
+
+
 def test_punctuation_waits_for_the_next_word():
     committer = Committer(RULE)
     assert joined(committer.update(said("well."), 20)) == " well"

@@ -9,6 +9,7 @@ from booth.translation.spoken import as_written
         ("Two thousand three hundred people came in nineteen eighty four.", "2300 people came in 1984."),
         ("It cost three point five million, or a hundred and twenty each.", "It cost 3.5 million, or 120 each."),
         ("Count eleven twelve thirteen fourteen", "Count 11 12 13 14"),
+        ("It grew by eight percent, or twenty per cent.", "It grew by 8%, or 20%."),
         ("The G P U is hot.", "The GPU is hot."),
     ],
 )
