@@ -58,7 +58,7 @@ class LiveListener:
     def undecided_from(self) -> int | None:
         if self._recent:
             pending = [word.start for word in self._committer.pending]
-            return self._source_frame(min([self._slider.start, *pending]))
+            return self._source_frame(min([self._slider.start, self._worded_until, *pending]))
         return next((item.number for item in self._queue if isinstance(item, Frame)), None)
 
     def add(self, items: list[Frame | Boundary]) -> None:
