@@ -34,7 +34,7 @@ def test_parakeet_gives_the_same_encoding_and_tokens(float32, sample):
     inputs = AutoProcessor.from_pretrained(DEFAULT_RECOGNIZER)(sample, sampling_rate=16_000)
     theirs = ParakeetForTDT.from_pretrained(DEFAULT_RECOGNIZER)
     features = inputs["input_features"][0, : inputs["attention_mask"].sum()].numpy()
-    job = Job(Window.whole(features, slot=0), recognizer.first_checkpoint, live=False)
+    job = Job(Window.whole(features, slot=0), recognizer.first_checkpoint, live=False, adapted=False)
 
     encoded = recognizer.encode([job])
     expected = theirs.get_audio_features(**inputs).pooler_output[0, : job.window.frames]

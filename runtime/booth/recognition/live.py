@@ -17,7 +17,8 @@ from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
 KEPT_FRAMES = 16
-CUT_WORD_FRAMES = 10
+CUT_WORD_FRAMES = 4
+WHOLE_WORD_PROBABILITY = 0.8
 REMEMBERED_FRAMES = 256
 DEAF_FRAMES = 20  # voiced frames without a word
 
@@ -99,12 +100,9 @@ class LiveListener:
         is_cut = boundary is Boundary.STALL and self._ends_voiced
         lone = self._lone_words() if boundary and not is_cut else []
         heard = Heard([self._in_source(word) for word in words + lone], "" if lone else self._committer.draft, boundary)
+        sentence_ended = boundary is Boundary.PAUSE and has_full_stop(self._committer.last_word)
         # The next sentence may be another voice on another microphone, and must not find lone words again.
-        if (
-            lone
-            or boundary is Boundary.CLOSE
-            or (boundary is Boundary.PAUSE and has_full_stop(self._committer.last_word))
-        ):
+        if lone or sentence_ended or boundary is Boundary.CLOSE:
             self._restart()
         return [heard]
 
@@ -143,17 +141,22 @@ class LiveListener:
     def _stop(self, boundary: Boundary) -> list[Word]:
         pending = self._committer.pending
         if boundary is Boundary.STALL:
-            cut = bool(pending) and self._ends_voiced and self._heard - pending[-1].end < CUT_WORD_FRAMES
-            return self._committer.commit(len(pending) - cut)
+            return self._committer.commit(len(pending) - (bool(pending) and self._is_cut(pending[-1])))
         self._slider.features.forget_level()
         words = self._committer.commit(len(pending))
         if boundary is Boundary.CLOSE or has_full_stop(self._committer.last_word):
             words += self._committer.punctuate()
         return words
 
+    def _is_cut(self, word: Word) -> bool:
+        """A fragment's time is unreliable, but the model is seldom sure of one."""
+        return self._ends_voiced and (
+            self._heard - word.end < CUT_WORD_FRAMES or word.probability < WHOLE_WORD_PROBABILITY
+        )
+
     def _lone_words(self) -> list[Word]:
         frames, self._wordless = self._wordless, []
-        if not frames:
+        if not frames or not any(frame.voiced for frame in frames):
             return []
         first = self._heard - len(frames)
         found = lone_words(self._recognizer, frames)
