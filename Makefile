@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: .venv/run.installed
 	$(BIN)/booth serve $(ARGS)
@@ -13,6 +13,12 @@ lint: .venv/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The live figures in docs/performance.md: make bench DATA=FOLDER
+bench: ENGLISH = $(DATA)/librispeech-test-other $(DATA)/fleurs-en:en_long --from en
+bench: .venv/test.installed
+	$(BIN)/booth bench live $(ENGLISH) --to fr,de
+	$(BIN)/booth bench capacity $(ENGLISH) --to fr --first 4
 
 .venv/run.installed: EXTRAS := cpu,export
 .venv/test.installed: EXTRAS := dev
