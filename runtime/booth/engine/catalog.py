@@ -10,7 +10,7 @@ from booth.errors import ModelUnavailable
 
 DEFAULT_RECOGNIZER = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_TRANSLATOR = "google-t5/t5-base"
-DEFAULT_MAX_STREAMS = 32
+DEFAULT_MAX_STREAMS = 8  # what two cores carry without falling behind
 SHORT_NAMES = {"parakeet": DEFAULT_RECOGNIZER, "t5-base": DEFAULT_TRANSLATOR, "t5-small": "google-t5/t5-small"}
 
 log = logging.getLogger(__name__)
