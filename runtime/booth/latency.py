@@ -1,4 +1,4 @@
-"""What each `latency` setting means to the two commit policies. docs/performance.md has their measured effect."""
+"""What each `latency` setting means to the two commit policies."""
 
 from dataclasses import dataclass
 
