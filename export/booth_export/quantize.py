@@ -28,6 +28,9 @@ class _Builder:
             self.graph.register_initializer(ir.val(name, tensor.dtype, np.shape(value), const_value=tensor))
         return self.graph.initializers[name]
 
+    def zero_point(self, zero: int) -> ir.Value:
+        return self.constant(f"zero_at_{zero}", np.uint8(zero))
+
     def node(self, operator: str, *inputs: ir.Value, domain: str = "", **attributes: Any) -> ir.Value:
         node = ir.node(operator, inputs, attributes, domain=domain)
         self.graph.insert_before(self.anchor, node)
@@ -49,28 +52,27 @@ def _lowest(rows: ir.Value) -> float | None:
     return 0.0 if node and node.op_type == "Relu" else None
 
 
-def _quantized_rows(build: _Builder, rows: ir.Value) -> tuple[ir.Value, ir.Value, ir.Value]:
-    """Unsigned bytes, their scales and their zero point. Signed activations are slow on most x86 processors."""
+def _quantized_rows(build: _Builder, rows: ir.Value) -> tuple[ir.Value, ir.Value, int]:
+    """Unsigned bytes, each row's peak, and their zero point. Signed activations are slow on most x86 processors.
+
+    A row of zeros divides to NaN and so to arbitrary bytes, which its peak of zero cancels.
+    """
     lowest = _lowest(rows)
     zero = 128 if lowest is None else 32 if lowest else 0
     steps = 255 - zero
     sizes = build.node("Abs", rows) if lowest is None else rows
     peak = build.node("ReduceMax", sizes, build.constant("last_axis", [1]))
-    least = -lowest * steps / zero if lowest else 1e-20  # so that the steps below zero reach the lowest value
-    peak = build.node("Max", peak, build.constant(f"least_peak_of_{steps}", np.float32(least)))
-    scale = build.node("Mul", peak, build.constant(f"step_of_{steps}", np.float32(1 / steps)))
-    zero_point = build.constant(f"zero_at_{zero}", np.uint8(zero))
-    quantized = build.node(
-        "QuantizeLinear", build.node("Div", rows, scale), build.constant("one", np.float32(1)), zero_point
-    )
-    return quantized, scale, zero_point
+    if lowest:  # so that the steps below zero reach the lowest value
+        peak = build.node("Max", peak, build.constant("least_peak", np.float32(-lowest * steps / zero)))
+    step = build.constant(f"step_of_{steps}", np.float32(1 / steps))
+    return build.node("QuantizeLinear", build.node("Div", rows, peak), step, build.zero_point(zero)), peak, zero
 
 
 def quantize(model: ir.Model) -> None:
     """Rewrites the products of `Projection` modules, and the lookups in embeddings."""
     graph, build = model.graph, _Builder(model.graph)
     graph.opset_imports["com.microsoft"] = 1
-    quantized: dict[ir.Value, tuple[ir.Value, ir.Value, ir.Value]] = {}
+    quantized: dict[ir.Value, tuple[ir.Value, ir.Value, int]] = {}
     for name, weight in list(graph.initializers.items()):
         if not name.endswith(("matrix", "embedding")) or weight.const_value is None:
             continue
@@ -85,8 +87,9 @@ def quantize(model: ir.Model) -> None:
             else:
                 if other not in quantized:
                     quantized[other] = _quantized_rows(build, other)
-                rows, row_scales, zero_point = quantized[other]
-                inputs = rows, table, row_scales, build.constant(f"{name}.scale", scales[0]), zero_point
+                rows, peaks, zero = quantized[other]
+                column_scales = build.constant(f"{name}.scale_{zero}", scales[0] / np.float32(255 - zero))
+                inputs = rows, table, peaks, column_scales, build.zero_point(zero)
                 result = build.node("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
             ir.convenience.replace_nodes_and_values(graph, node, [node], [], node.outputs, [result])
         del graph.initializers[name]

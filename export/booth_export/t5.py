@@ -91,8 +91,7 @@ def describe(
 
     def decode(inputs: dict[str, Tensor]) -> list[Tensor]:
         named = TargetInputs(*(inputs[name] for name in TargetInputs._fields))
-        best, updated = model.decoder(named, [inputs[name] for name in memory], [inputs[name] for name in caches])
-        return [best, *updated]
+        return model.decoder.forward(named, [inputs[name] for name in memory], [inputs[name] for name in caches])
 
     prompt = prompts.get("fr") or next(iter(prompts.values()))
     source = source_feeds([tokenizer.encode(prompt + english).ids for english, _ in EXAMPLES], shape.heads)
@@ -117,7 +116,7 @@ def describe(
         targets=sorted(prompts),
         settings={"decoder": asdict(shape), "prompts": prompts, "unknown": tokenizer.token_to_id(" <unk>")},
     )
-    results = ["best", *(UPDATED + name for name in caches)]
+    results = ["best", "attention", *(UPDATED + name for name in caches)]
     return manifest, [
         GraphSpec("encoder", model.encoder, encode, memory, varying, [source]),
         GraphSpec("decoder", model.decoder, decode, results, varying, [target]),

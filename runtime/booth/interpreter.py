@@ -22,7 +22,7 @@ from booth.recognition.whole import WholeListener
 from booth.sample import SAMPLE
 from booth.sentences import split_sentences
 from booth.stream import Stream
-from booth.translation.incremental import Translation
+from booth.translation.incremental import Caution, Translation
 from booth.translation.translator import MAX_SOURCE_TOKENS, Sentence, Translator
 
 FILE_BATCH_FRAMES = round(240 / FRAME_SECONDS)  # speech gathered before a step, so that its sentences fill a batch
@@ -80,7 +80,7 @@ class Interpreter:
         policy = POLICIES[latency]
         pace = replace(policy.pace, max_step=policy.pace.min_step) if self._fixed_step else policy.pace
         source = self._spoken(source)
-        translations = self._translations(source, targets, policy.patience)
+        translations = self._translations(source, targets, policy.caution)
         return Stream(source, LiveListener(self.recognizer, pace), translations, client_rate)
 
     def advance(self, *streams: Stream) -> None:
@@ -115,7 +115,7 @@ class Interpreter:
         for number, sentences in enumerate(by_line, first_line):
             if any(self.translator.is_too_long(sentence) for sentence in sentences):
                 raise BadFile(f"line {number}: a sentence has more than {MAX_SOURCE_TOKENS} tokens")
-        self.translator.translate([sentence for sentences in by_line for sentence in sentences])
+        self.translator.translate([sentence for sentences in by_line for sentence in sentences], in_bulk=True)
         return ["".join(map(self.translator.render, sentences)).lstrip() for sentences in by_line]
 
     def _run(self, stream: Stream, audio: Iterable[Floats]) -> Iterator[Event]:
@@ -144,6 +144,6 @@ class Interpreter:
     def _target(self, source: str, target: str) -> str:
         return choose_language(target, self._targets_of(source), f"Booth can't translate {source} into")
 
-    def _translations(self, source: str, targets: Sequence[str], patience: int | None) -> list[Translation]:
+    def _translations(self, source: str, targets: Sequence[str], caution: Caution | None) -> list[Translation]:
         codes = [self._target(source, target) for target in targets if language_code(target) != source]
-        return [Translation(code, self.translator, patience) for code in dict.fromkeys(codes)]
+        return [Translation(code, self.translator, caution) for code in dict.fromkeys(codes)]

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from booth.errors import ModelUnavailable, explain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 Precision = Literal["int8", "float32"]
@@ -62,7 +62,7 @@ class Bundle:
             if isinstance(fields, dict) and fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
                 raise ModelUnavailable(
                     f"{folder} has bundle format {fields['format_version']}, and this Booth reads {FORMAT_VERSION}. "
-                    "Upgrade Booth."
+                    "Upgrade Booth for a newer bundle, and run `booth export` again for an older one."
                 )
             return cls(folder, Manifest.model_validate(fields))
         except (OSError, ValueError) as error:

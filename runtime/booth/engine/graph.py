@@ -20,32 +20,31 @@ Outputs = list[np.typing.NDArray[Any]]
 
 
 @cache
-def _share_threads() -> None:
-    """A pool for each session would spin against the others for the same cores, and so would NumPy's."""
-    threadpool_limits(1, "blas")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    onnxruntime.set_global_thread_pool_sizes(int(os.environ.get("BOOTH_THREADS", cores)), 1)
+def all_threads() -> int:
+    threadpool_limits(1, "blas")  # NumPy's idle threads would spin on the cores that the graphs need
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(os.environ.get("BOOTH_THREADS", cores))
 
 
-def _session(path: Path, exact_products: bool = False) -> onnxruntime.InferenceSession:
-    _share_threads()
+def _session(path: Path, threads: int, exact_products: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.use_per_session_threads = False
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # shapes rarely repeat, and it would keep a plan for each
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # or it spins against the next graph
     options.add_session_config_entry("session.x64quantprecision", str(int(exact_products)))
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _saturates(probe: Path) -> bool:
     """Without VNNI, x86 sums pairs of int8 products in 16 bits. The cure halves the speed, so we ask first."""
-    (sums,) = _session(probe).run(None, {"rows": np.full((PROBE_SIZE, PROBE_SIZE), 255, np.uint8)})
+    (sums,) = _session(probe, 1).run(None, {"rows": np.full((PROBE_SIZE, PROBE_SIZE), 255, np.uint8)})
     return bool(np.any(sums != 255 * 127 * PROBE_SIZE))
 
 
 class Graph:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int | None = None) -> None:
         probe = path.with_name(PROBE)
-        self.session = _session(path, exact_products=probe.exists() and _saturates(probe))
+        self.session = _session(path, threads or all_threads(), probe.exists() and _saturates(probe))
         self.outputs = [output.name for output in self.session.get_outputs()]
 
     def __call__(self, feeds: Feeds) -> Outputs:

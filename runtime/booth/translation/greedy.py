@@ -5,30 +5,18 @@ differs from the model's own choice, so the result is exactly that of plain gree
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from booth.arrays import Feeds, Floats, Indices
-from booth.engine.graph import BoundGraph, Graph
+from booth.engine.graph import BoundGraph, Graph, Outputs
 from booth.engine.packing import Packing, additive_mask
+from booth.translation.requests import Request
 
 # Padded lengths are multiples of a vector register, so that sums run in the same order in any batch.
 ALIGNMENT = 16
-
-
-@dataclass
-class Request:
-    source: list[int]
-    limit: int  # on the translation's tokens
-    forced: list[int] = field(default_factory=list)
-    draft: list[int] = field(default_factory=list)
-    tokens: list[int] = field(default_factory=list)  # the result: what follows `forced`, without the end token
-
-    @property
-    def length(self) -> int:
-        return len(self.forced) + len(self.tokens)
 
 
 @dataclass(frozen=True)
@@ -72,56 +60,74 @@ def target_feeds(reads: Sequence[list[int]], starts: Indices, unscored: Indices,
     }
 
 
+class _Batch:
+    """The source's keys and values and the decoder's caches, with the unfinished sequences first."""
+
+    def __init__(self, encoder: Graph, decoder: Graph, shape: DecoderShape, sources: Sequence[list[int]]) -> None:
+        self._decoder, self._shape = decoder, shape
+        feeds = source_feeds(sources, shape.heads)
+        self._memory = dict(zip(shape.names("source_"), encoder(feeds), strict=True))
+        self._memory["source_mask"] = feeds["source_mask"]
+        self._caches: Floats = np.zeros((2 * shape.layers, len(sources), shape.heads, 0, shape.head_size), np.float32)
+        self._bound: BoundGraph | None = None
+
+    def read(self, reads: Sequence[list[int]], starts: Indices, unscored: Indices) -> Outputs:
+        needed = max(start + len(read) for start, read in zip(starts.tolist(), reads, strict=True))
+        if needed > self._caches.shape[3]:
+            self._grow(_aligned(needed))
+        if not self._bound:
+            state = self._memory | dict(zip(self._shape.names(), self._caches, strict=True))
+            self._bound = BoundGraph(self._decoder, {name: array[: len(reads)] for name, array in state.items()})
+        return self._bound(target_feeds(reads, starts, unscored, self._shape.heads, self._caches.shape[3]))
+
+    def keep(self, going: list[int]) -> list[int]:
+        """Attention would still visit finished sequences, so the last ones take their places. Gives the new order."""
+        last, kept = list(going), set(going)
+        order = [index if index in kept else last.pop() for index in range(len(going))]
+        for place, index in enumerate(order):
+            if place != index:
+                for array in *self._memory.values(), *self._caches:
+                    array[place] = array[index]
+        self._caches, self._bound = self._caches[:, : len(order)], None
+        return order
+
+    def _grow(self, capacity: int) -> None:
+        *outer, held, size = self._caches.shape
+        caches = np.zeros((*outer, capacity, size), np.float32)  # in one piece, which gets huge pages
+        caches[..., :held, :] = self._caches
+        self._caches, self._bound = caches, None
+
+
 class GreedyDecoder:
     def __init__(self, encoder: Graph, decoder: Graph, shape: DecoderShape) -> None:
         self._encoder, self._decoder, self._shape = encoder, decoder, shape
 
     def __call__(self, requests: Sequence[Request]) -> None:
         """Fills in each request's `tokens`."""
-        shape = self._shape
-        feeds = source_feeds([request.source for request in requests], shape.heads)
-        state = dict(zip(shape.names("source_"), self._encoder(feeds), strict=True))
-        state["source_mask"] = feeds["source_mask"]
-        reads = [[shape.start_token, *request.forced, *request.draft] for request in requests]
-        capacity = _aligned(max(len(read) for read in reads) + ALIGNMENT // 2)
-        caches = np.zeros((2 * shape.layers, len(requests), shape.heads, capacity, shape.head_size), np.float32)
-        decoder = BoundGraph(self._decoder, state | dict(zip(shape.names(), caches, strict=True)))
+        batch = _Batch(self._encoder, self._decoder, self._shape, [request.source for request in requests])
+        reads = [[self._shape.start_token, *request.forced, *request.draft] for request in requests]
         starts = np.zeros(len(requests), np.int64)
         unscored = np.array([len(request.forced) for request in requests])
-
         while True:
-            choices = decoder(target_feeds(reads, starts, unscored, shape.heads, capacity))[0].tolist()
-            taken = 0
+            best, attention = batch.read(reads, starts, unscored)
+            choices, taken, going = best.tolist(), 0, []
             for index, (request, read, skipped) in enumerate(zip(requests, reads, unscored.tolist(), strict=True)):
-                if count := len(read) - skipped:
-                    going = self._accept(request, choices[taken : taken + count], read[skipped + 1 :])
-                    reads[index] = request.tokens[-1:] if going else []
-                    taken += count
-            going_on = [index for index, read in enumerate(reads) if read]
-            if not going_on:
+                own = slice(taken, taken := taken + len(read) - skipped)
+                if self._accept(request, choices[own], attention[own], read[skipped + 1 :]):
+                    going.append(index)
+            if not going:
                 return
-            needed = max(requests[index].length for index in going_on) + 1
-            # Finished sequences cost no matrix rows, but attention still visits them.
-            if needed > capacity or len(going_on) <= len(requests) // 2:
-                capacity = max(capacity, _aligned(needed))
-                decoder = BoundGraph(self._decoder, self._resized(decoder, going_on, capacity))
-                requests, reads = [requests[index] for index in going_on], [reads[index] for index in going_on]
+            if len(going) < len(requests):
+                requests = [requests[index] for index in batch.keep(going)]
+            reads = [request.tokens[-1:] for request in requests]
             starts = np.array([request.length for request in requests])
             unscored = np.zeros(len(requests), np.int64)
 
-    def _accept(self, request: Request, choices: list[int], draft: list[int]) -> bool:
+    def _accept(self, request: Request, choices: list[int], attentions: Floats, draft: list[int]) -> bool:
         """Takes the model's choices as far as they follow the draft, and one more. False when it has ended."""
-        for token, drafted in zip(choices, [*draft, None], strict=True):
-            if token == self._shape.end_token or request.length >= request.limit:
+        for token, attention, drafted in zip(choices, attentions, [*draft, None], strict=True):
+            if token == self._shape.end_token or not request.add(token, attention):
                 return False
-            request.tokens.append(token)
             if token != drafted:
                 break
         return True
-
-    def _resized(self, decoder: BoundGraph, sequences: list[int], capacity: int) -> dict[str, Floats]:
-        state = {name: array[sequences] for name, array in decoder.state.items()}
-        for name in self._shape.names():
-            if more := capacity - state[name].shape[2]:
-                state[name] = np.pad(state[name], ((0, 0), (0, 0), (0, more), (0, 0)))
-        return state

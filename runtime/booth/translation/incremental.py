@@ -1,4 +1,4 @@
-"""One stream's translation into one language: translate again as the source grows, and commit what stays the same."""
+"""One stream's translation into one language: translate again as the source grows, and commit what is safe."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -8,7 +8,18 @@ from booth.recognition.transcript import Segment
 from booth.sentences import WORD_LIMIT, split_sentences
 from booth.sequences import shared_start
 from booth.translation.spoken import as_written
-from booth.translation.translator import Sentence, Translator
+from booth.translation.translator import Sentence, Translator, Unfinished
+
+
+@dataclass(frozen=True)
+class Caution:
+    """A word is committed when the source's newest `words` take under `share` of its attention, or once it has stood
+    while the source grew by `patience` words."""
+
+    words: int
+    share: float
+    patience: int
+    opening: int = 4  # source words before any commit, since fragments mislead the model
 
 
 @dataclass
@@ -18,7 +29,7 @@ class _Progress:
     committed: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     since: list[int] = field(default_factory=list)  # for each draft token, the source's length when it appeared
-    source: str = ""
+    heard: int = 0  # words of source at the last translation
     stalled: bool = False
 
 
@@ -34,10 +45,9 @@ def _source(segment: Segment) -> str:
 
 
 class Translation:
-    def __init__(self, language: str, translator: Translator, patience: int | None) -> None:
-        """A word is committed once it has stood while the source grew by `patience` words. Without that, a sentence
-        is translated once, when it is whole."""
-        self.language, self.translator, self._patience = language, translator, patience
+    def __init__(self, language: str, translator: Translator, caution: Caution | None) -> None:
+        """Without `caution`, a sentence is translated once, when it is whole."""
+        self.language, self.translator, self._caution = language, translator, caution
         self._open: deque[_Progress] = deque()
         self._asked: list[_Progress] = []
         self._started = False
@@ -52,11 +62,17 @@ class Translation:
 
     def sentences(self) -> list[Sentence]:
         """What needs translating now. Pass them to `finish` afterwards."""
-        self._asked = [progress for progress in self._open if self._is_due(progress)]
-        return [
-            Sentence(as_written(_source(each.segment)), self.language, each.committed, each.draft)
-            for each in self._asked
-        ]
+        self._asked, sentences = [], []
+        for progress in self._open:
+            segment, caution, source = progress.segment, self._caution, _source(progress.segment)
+            heard = len(source.split())
+            if segment.closed or (caution and (heard > progress.heard or segment.stalled > progress.stalled)):
+                progress.heard, progress.stalled = heard, segment.stalled
+                self._asked.append(progress)
+                sentences.append(Sentence(as_written(source), self.language, progress.committed, progress.draft))
+                if caution and not (segment.closed or segment.stalled):
+                    sentences[-1].unfinished = Unfinished(caution.words, caution.share)
+        return sentences
 
     def finish(self, sentences: list[Sentence]) -> list[Text]:
         events = []
@@ -71,35 +87,31 @@ class Translation:
             if segment.closed or commit or draft != self._draft:
                 start, self._draft = progress.covered, draft
                 progress.covered = segment.end if commit else start
-                times = {"start": start, "end": progress.covered}
-                text = {"commit": commit, "draft": draft, "final": segment.closed}
-                events.append(
-                    Text.model_validate({"language": self.language, "segment": segment.index, **text, **times})
+                event = Text(
+                    language=self.language,
+                    segment=segment.index,
+                    commit=commit,
+                    draft=draft,
+                    final=segment.closed,
+                    start=start,
+                    end=progress.covered,
                 )
+                events.append(event)
             if segment.closed:
                 self._open.popleft()
         return events
 
-    def _is_due(self, progress: _Progress) -> bool:
-        segment = progress.segment
-        if segment.closed or not self._patience:
-            return segment.closed
-        return _source(segment).count(" ") > progress.source.count(" ") or segment.stalled > progress.stalled
-
     def _settle(self, progress: _Progress, sentence: Sentence) -> int:
-        """Commits the whole words that are stable, and gives their number of tokens."""
-        assert self._patience
-        tokens, source = sentence.tokens, _source(progress.segment)
-        length = len(source.split())
+        """Commits the whole words that are safe, and gives their number of tokens."""
+        assert self._caution
+        tokens, heard = sentence.tokens, progress.heard
         same = shared_start(tokens, progress.draft)
-        since = progress.since[:same] + [length] * (len(tokens) - same)
-        count = 0
-        for index, appeared in enumerate(since[:-1]):
-            if length - appeared < self._patience and not progress.segment.stalled:
-                break
-            if self.translator.starts_word(tokens[index + 1]):
-                count = index + 1
+        since = progress.since[:same] + [heard] * (len(tokens) - same)
+        safe = sum(heard - appeared >= self._caution.patience for appeared in since)
+        if heard >= self._caution.opening or progress.stalled:
+            safe = max(safe, sentence.grounded)
+        starts = (index for index, token in enumerate(tokens[: safe + 1]) if self.translator.starts_word(token))
+        count = max(starts, default=0)
         progress.committed = progress.committed + tokens[:count]
         progress.draft, progress.since = tokens[count:], since[count:]
-        progress.source, progress.stalled = source, progress.segment.stalled
         return count

@@ -2,20 +2,29 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
 from booth.engine.bundle import Bundle
 from booth.engine.graph import Graph
 from booth.translation.fragments import calm, defuse, is_invented, is_untranslatable, retry_fragment, without_loops
-from booth.translation.greedy import DecoderShape, GreedyDecoder, Request
+from booth.translation.greedy import DecoderShape, GreedyDecoder
+from booth.translation.lanes import Lanes
 from booth.translation.letters import GAP, Letters
+from booth.translation.requests import Frontier, Request
 
 MAX_SOURCE_TOKENS = 400
-BATCH_TOKENS = 1536  # of source; it bounds the memory that a batch's keys and values take
+
+
+class Unfinished(NamedTuple):
+    """Marks the start of a sentence. It is translated as far as its last `words` take under `share` of attention."""
+
+    words: int
+    share: float
 
 
 @dataclass
@@ -26,7 +35,9 @@ class Sentence:
     language: str
     forced: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
+    unfinished: Unfinished | None = None
     tokens: list[int] = field(default_factory=list)
+    grounded: int = 0  # the leading `tokens` that don't rest on an unfinished sentence's last words
     literal: str | None = None  # the translation, where a guard gave it in place of tokens
 
 
@@ -34,34 +45,45 @@ class Translator:
     def __init__(self, bundle: Bundle) -> None:
         bundle.verify()
         settings = bundle.manifest.settings
-        encoder, decoder = (Graph(bundle.folder / f"{name}.onnx") for name in ("encoder", "decoder"))
-        self.decode = GreedyDecoder(encoder, decoder, DecoderShape(**settings["decoder"]))
+
+        def load(threads: int) -> GreedyDecoder:
+            encoder, decoder = (Graph(bundle.folder / f"{name}.onnx", threads) for name in ("encoder", "decoder"))
+            return GreedyDecoder(encoder, decoder, DecoderShape(**settings["decoder"]))
+
+        self.decode = Lanes(load).decode
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
-        self._prompts: dict[str, str] = settings["prompts"]
+        self._prompts = {code: self._tokenizer.encode(text).ids[:-1] for code, text in settings["prompts"].items()}
         vocabulary = self._tokenizer.get_vocab()
         self._pieces = {index: "" if " " in piece else piece.replace("▁", " ") for piece, index in vocabulary.items()}
         self._pieces[settings["unknown"]] = GAP
         known = {piece for piece in vocabulary if len(piece) == 1}
         words = json.loads((bundle.folder / "words.json").read_bytes())
-        self._common_words = set(words["common"])
+        common = set(words["common"])
+        self._cleaned = lru_cache(64)(lambda text: defuse(calm(unicodedata.normalize("NFKC", text), common)))
         self._letters = cache(lambda language: Letters(known.__contains__, words["listed"][language]))
 
     def request(self, sentence: Sentence) -> Request:
+        prompt = self._prompts[sentence.language]
         text = self._letters(sentence.language).simplify(self._cleaned(sentence.text))
-        source = self._tokenizer.encode(self._prompts[sentence.language] + text).ids
-        return Request(source, 2 * len(source) + 8, sentence.forced, sentence.draft)
+        source, frontier = prompt + self._tokenizer.encode(text).ids, None
+        if sentence.unfinished:
+            source.pop()  # the end token would make the model round the sentence off
+            words = [index for index in range(len(prompt), len(source)) if self.starts_word(source[index])]
+            start = min(words[-sentence.unfinished.words :], default=len(prompt))
+            frontier = Frontier(len(prompt), start, sentence.unfinished.share)
+        return Request(source, 2 * len(source) + 8, sentence.forced, sentence.draft, frontier)
 
     def is_too_long(self, sentence: Sentence) -> bool:
         return len(sentence.text) > MAX_SOURCE_TOKENS // 2 and len(self.request(sentence).source) > MAX_SOURCE_TOKENS
 
-    def translate(self, sentences: Sequence[Sentence]) -> None:
+    def translate(self, sentences: Sequence[Sentence], in_bulk: bool = False) -> None:
         for sentence in sentences:
             if self.is_too_long(sentence) or (not sentence.forced and is_untranslatable(self._cleaned(sentence.text))):
                 sentence.literal = sentence.text
         work = [sentence for sentence in sentences if sentence.literal is None]
-        self._decode(work)
+        self._decode(work, in_bulk)
         for sentence in work:
-            if not sentence.forced and is_invented(self.render(sentence), sentence.text):
+            if not (sentence.forced or sentence.unfinished) and is_invented(self.render(sentence), sentence.text):
                 sentence.literal = retry_fragment(sentence.text, partial(self._alone, sentence.language))
                 sentence.tokens = []
 
@@ -81,28 +103,13 @@ class Translator:
         words = " ".join(text.replace("’", "'").split())  # it would mix both apostrophes in one text
         return " " + words if words and (opening or text.startswith(" ")) else words
 
-    def _decode(self, sentences: list[Sentence]) -> None:
+    def _decode(self, sentences: list[Sentence], in_bulk: bool = False) -> None:
         requests = [self.request(sentence) for sentence in sentences]
-        for batch in _batches(requests):
-            self.decode(batch)
+        self.decode(requests, in_bulk)
         for sentence, request in zip(sentences, requests, strict=True):
             sentence.tokens = without_loops(sentence.forced, request.tokens, sentence.text)
+            sentence.grounded = min(request.grounded, len(sentence.tokens))
 
     def _alone(self, language: str, text: str) -> str:
         self._decode([sentence := Sentence(text, language)])
         return self.render(sentence)
-
-    def _cleaned(self, text: str) -> str:
-        return defuse(calm(unicodedata.normalize("NFKC", text), self._common_words))
-
-
-def _batches(requests: list[Request]) -> Iterator[list[Request]]:
-    """Similar lengths go together, since they pad least and end at about the same step."""
-    batch: list[Request] = []
-    for request in sorted(requests, key=lambda request: len(request.source)):
-        if batch and (len(batch) + 1) * len(request.source) > BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(request)
-    if batch:
-        yield batch

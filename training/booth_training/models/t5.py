@@ -82,9 +82,10 @@ class Attention(nn.Module):
 
     def forward(
         self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, inputs: SourceInputs | TargetInputs
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor]:
+        """The output, and the weights of attention."""
         attention = (spread_heads(queries, inputs.spread, self.head_size) @ keys.mT + bias).softmax(dim=3)
-        return self.output.forward(collect_heads(attention @ values, inputs.collect, self.heads, self.head_size))
+        return self.output(collect_heads(attention @ values, inputs.collect, self.heads, self.head_size)), attention
 
 
 class FeedForward(nn.Module):
@@ -107,7 +108,7 @@ class EncoderLayer(nn.Module):
     def forward(self, rows: Tensor, bias: Tensor, inputs: SourceInputs) -> Tensor:
         queries, *others = self.attention.split(self.attention.project(rows), 3)
         keys, values = (spread_heads(part, inputs.spread, self.attention.head_size) for part in others)
-        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)
+        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)[0]
         return rows + self.feed_forward.forward(rows)
 
 
@@ -120,13 +121,14 @@ class DecoderLayer(nn.Module):
 
     def forward(
         self, rows: Tensor, bias: Tensor, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]
-    ) -> tuple[Tensor, list[Tensor]]:
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
         queries, *new = self.attention.split(self.attention.project(rows), 3)
         caches = [put(cache, inputs.writes, part) for cache, part in zip(caches, new, strict=True)]
-        rows = rows + self.attention(queries, *caches, bias, inputs)
+        rows = rows + self.attention(queries, *caches, bias, inputs)[0]
         queries = self.source_attention.project(rows)
-        rows = rows + self.source_attention(queries, *memory, inputs.source_mask, inputs)
-        return rows + self.feed_forward(rows), caches
+        attended, attention = self.source_attention(queries, *memory, inputs.source_mask, inputs)
+        rows = rows + attended
+        return rows + self.feed_forward(rows), attention, caches
 
 
 class T5Encoder(nn.Module):
@@ -170,16 +172,21 @@ class T5Decoder(nn.Module):
         self.norm = _norm(weights["decoder.final_layer_norm.weight"], config)
         self.head = Projection(weights["shared.weight"] * config["d_model"] ** -0.5)
 
-    def forward(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        """For each scored row, the best next token. Then the caches, with these rows written in."""
+    def forward(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> list[Tensor]:
+        """For each scored row, the best next token and its attention to the source. Then the updated caches."""
         bias = self.bias(inputs.places, inputs.span)
         rows = take(self.embedding, inputs.tokens)
-        updated = []
+        updated, attentions = [], []
         for index, layer in enumerate(self.layers):
             pair = slice(2 * index, 2 * index + 2)
-            rows, written = layer(rows, bias, inputs, memory[pair], caches[pair])
+            rows, attention, written = layer(rows, bias, inputs, memory[pair], caches[pair])
             updated += written
-        return self.head(self.norm(take(rows, inputs.scored))).argmax(1), updated
+            attentions.append(attention)
+        first = len(attentions) // 2  # the third quarter of the layers follows the source most closely
+        first_attention, *others = attentions[first : first + max(1, len(attentions) // 4)]
+        grid = sum(others, first_attention)
+        attention = take(grid.reshape(-1, grid.shape[3]), take(inputs.collect, inputs.scored)).sum(1)
+        return [self.head(self.norm(take(rows, inputs.scored))).argmax(1), attention, *updated]
 
 
 class T5(nn.Module):
