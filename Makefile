@@ -14,11 +14,8 @@ lint: .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The live figures in docs/performance.md: make bench DATA=FOLDER
-bench: ENGLISH = $(DATA)/librispeech-test-other $(DATA)/fleurs-en:en_long --from en
 bench: .venv/test.installed
-	$(BIN)/booth bench live $(ENGLISH) --to fr,de
-	$(BIN)/booth bench capacity $(ENGLISH) --to fr --first 4
+	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/performance.sh "$(DATA)"
 
 .venv/run.installed: EXTRAS := cpu,export
 .venv/test.installed: EXTRAS := dev

@@ -16,12 +16,16 @@ from booth_bench.capacity import Bound, find_capacity
 from booth_bench.datasets import playlist, read_dataset, with_noise
 from booth_bench.drivers import BoothDriver, Driver, WhisperLiveKitDriver
 from booth_bench.live import Material, label_times, run_live
-from booth_bench.peers import LIVEKIT_SETTINGS, Peers
+from booth_bench.peers import LIVEKIT_SETTINGS, LiveKitSetting, Peers
 from booth_bench.report import write_report
-from booth_bench.results import ResultsFolder
+from booth_bench.results import ResultsFolder, run_key
+from booth_bench.scoring import Scores
 from booth_bench.servers import Server, booth_server
 from booth_bench.tables import print_tables
 from booth_bench.word_logs import RunLog
+
+TRIAL_SECONDS = 50
+KEEPING_UP_SECONDS = 10  # the most mean lag of a peer that keeps up
 
 log = logging.getLogger(__name__)
 
@@ -64,14 +68,14 @@ class Bench:
         return Material(name, recordings, source, targets, labelled)
 
     def live(self, target: Target, materials: Sequence[Material], streams: int, paced: bool) -> None:
-        for server, driver in self._systems(target, materials[0].source):
+        for server, driver in self._systems(target, materials[0]):
             is_ours = isinstance(driver, BoothDriver)
             for material in materials:
                 run = run_live(server, driver, material if is_ours else replace(material, targets=()), streams, paced)
                 self.folder.add_live(run)
 
     def capacity(self, target: Target, materials: Sequence[Material], bound: Bound, first: int, most: int) -> None:
-        for server, driver in self._systems(target, materials[0].source):
+        for server, driver in self._systems(target, materials[0]):
             is_ours = isinstance(driver, BoothDriver)
             own = materials if is_ours else [replace(material, targets=()) for material in materials]
             alone = [self._alone(server, driver, material) for material in own]
@@ -96,8 +100,8 @@ class Bench:
                 self.folder.add_throughput(result)
 
     def offline(self, material: Material) -> None:
-        result = throughput.measure_offline(self.interpreter, material.name, material.recordings, material.source)
-        self.folder.add_throughput(result)
+        for result in throughput.measure_offline(self.interpreter, material):
+            self.folder.add_throughput(result)
 
     def score_again(self) -> None:
         if not self.folder.file.exists():
@@ -110,15 +114,16 @@ class Bench:
         write_report(self.folder.results, report := self.folder.path / "report.html")
         log.info("Wrote %s and %s", report, self.folder.file)
 
+    def _earlier(self, system: str, material: Material) -> Scores | None:
+        return self.folder.results.live.get(run_key(system, material, streams=1, paced=True))
+
     def _alone(self, server: Server, driver: Driver, material: Material) -> RunLog:
         """One stream's run on the material: an earlier one from this folder, or a new one."""
-        for key, scores in self.folder.results.live.items():
-            if (scores.system, scores.name, scores.streams, scores.paced) == (driver.name, material.name, 1, True):
-                return self.folder.read_log(key)
-        self.folder.add_live(run := run_live(server, driver, material))
-        return run
+        if not self._earlier(driver.name, material):
+            self.folder.add_live(run_live(server, driver, material))
+        return self.folder.read_log(run_key(driver.name, material, streams=1, paced=True))
 
-    def _systems(self, target: Target, language: str) -> Iterator[tuple[Server, Driver]]:
+    def _systems(self, target: Target, material: Material) -> Iterator[tuple[Server, Driver]]:
         """Each is running only while it is measured."""
         with self._server(target) as server:
             name = f"Booth, {target.latency}" + (", fixed step" if target.fixed_step else "")
@@ -128,10 +133,25 @@ class Bench:
                 if target.is_livekit
                 else BoothDriver(server.url, name, target.latency),
             )
-        for setting in LIVEKIT_SETTINGS if self.peers else []:
-            assert self.peers
-            with self.peers.livekit(setting, language) as server:
+        if self.peers:
+            setting = self._best_livekit(self.peers, material)
+            with self.peers.livekit(setting, material.source) as server:
                 yield server, WhisperLiveKitDriver(server.url, setting.name)
+
+    def _best_livekit(self, peers: Peers, material: Material) -> LiveKitSetting:
+        """The most accurate setting that keeps up with one stream, in a short trial that the folder remembers."""
+        opening = playlist(material.recordings, 0, TRIAL_SECONDS)
+        trial = replace(material, name=f"Trial, {material.name}", recordings=[opening], targets=())
+
+        def rank(setting: LiveKitSetting) -> tuple[bool, float]:
+            if not (scores := self._earlier(setting.name, trial)):
+                with peers.livekit(setting, material.source) as server:
+                    run = run_live(server, WhisperLiveKitDriver(server.url, setting.name), trial)
+                scores = self.folder.add_live(run)
+            lag = scores.transcript.commit_lag
+            return not lag or lag.mean.value > KEEPING_UP_SECONDS, scores.transcript.error_rate.value
+
+        return min(LIVEKIT_SETTINGS, key=rank)
 
     @contextmanager
     def _server(self, target: Target) -> Iterator[Server]:

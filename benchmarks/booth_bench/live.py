@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from booth.console import progress_bar
 from booth.interpreter import Interpreter
-from booth.passages import Passage, add_commit
-from booth.protocol import Text
+from booth.passages import gather
 from booth_bench.datasets import Recording
 from booth_bench.drivers import Driver, Playback
 from booth_bench.lag import label_word_ends
@@ -31,10 +30,7 @@ def label_times(recordings: Sequence[Recording], source: str, interpreter: Inter
     """Takes missing word times from an offline pass. True if any were missing."""
     unlabelled = [each for each in recordings if any(reference.word_ends is None for reference in each.references)]
     for recording in unlabelled:
-        passages: list[Passage] = []
-        for event in interpreter.interpret([recording.samples], source):
-            if isinstance(event, Text):
-                add_commit(passages, event)
+        passages = gather(interpreter.interpret([recording.samples], source), {source: []})[source]
         label_word_ends(recording.references, [word for passage in passages for word in passage.words])
     return bool(unlabelled)
 

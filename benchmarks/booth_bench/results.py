@@ -14,6 +14,7 @@ from booth.errors import BadFile, explain
 from booth.text_files import read_text
 from booth_bench.capacity import Capacity
 from booth_bench.intervals import Estimate
+from booth_bench.live import Material
 from booth_bench.scoring import Scores, score
 from booth_bench.word_logs import RunLog
 
@@ -59,8 +60,8 @@ def _slug(*parts: object) -> str:
     return re.sub(r"\W+", "-", " ".join(map(str, parts)).lower()).strip("-")
 
 
-def run_key(run: RunLog) -> str:
-    return _slug(run.system, run.name, run.source, *run.targets, f"x{run.streams}", "paced" if run.paced else "fast")
+def run_key(system: str, played: Material | RunLog, streams: int, paced: bool) -> str:
+    return _slug(system, played.name, played.source, *played.targets, f"x{streams}", "paced" if paced else "fast")
 
 
 class ResultsFolder:
@@ -74,8 +75,10 @@ class ResultsFolder:
                 raise BadFile(f"{self.file} is not a benchmark's results: {explain(error)}") from error
         (path / "logs").mkdir(parents=True, exist_ok=True)
 
-    def keep_log(self, run: RunLog) -> None:
-        self._log_file(run_key(run)).write_text(run.model_dump_json(), encoding="utf-8")
+    def keep_log(self, run: RunLog) -> str:
+        key = run_key(run.system, run, run.streams, run.paced)
+        self._log_file(key).write_text(run.model_dump_json(), encoding="utf-8")
+        return key
 
     def read_log(self, key: str) -> RunLog:
         try:
@@ -84,8 +87,8 @@ class ResultsFolder:
             raise BadFile(f"{self._log_file(key)} is not a word log: {explain(error)}") from error
 
     def add_live(self, run: RunLog) -> Scores:
-        self.keep_log(run)
-        scores = self.results.live[run_key(run)] = score(run)
+        key = self.keep_log(run)
+        scores = self.results.live[key] = score(run)
         self.save()
         return scores
 

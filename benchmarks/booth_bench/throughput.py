@@ -16,6 +16,7 @@ from booth.protocol import Text
 from booth.text_files import read_lines
 from booth_bench.datasets import Recording
 from booth_bench.intervals import bootstrap
+from booth_bench.live import Material
 from booth_bench.peer_jobs import Timings, timed
 from booth_bench.peers import Peers
 from booth_bench.quality import bleu_metric, count_errors, error_rate, score_translations
@@ -126,15 +127,18 @@ def measure_file(
         yield _transcription(task, *_fastest("transformers Parakeet", timings), [recording], source)
 
 
-def measure_offline(interpreter: Interpreter, name: str, recordings: Sequence[Recording], source: str) -> Throughput:
-    """Each reference utterance by itself: what live recognition is compared with."""
-
-    def transcribe(chosen: Sequence[Recording]) -> list[str]:
-        return [
-            " ".join(_transcribe(interpreter, each.cut(part), source) for part in each.references) for each in chosen
-        ]
-
-    first = recordings[0]
-    timing = timed(transcribe, recordings, [Recording(first.name, first.samples, first.references[:1])])
+def measure_offline(interpreter: Interpreter, material: Material) -> Iterator[Throughput]:
+    """Each reference utterance by itself: what live interpretation is compared with."""
+    recordings, source = material.recordings, material.source
+    clips = [each.cut(reference) for each in recordings for reference in each.references]
+    seconds, heard = timed(lambda chosen: [_transcribe(interpreter, clip, source) for clip in chosen], clips, clips[:1])
+    in_order = iter(heard)
+    texts = [" ".join(next(in_order) for _ in each.references) for each in recordings]
     system = f"Booth, {interpreter.recognizer_bundle.manifest.precision}"
-    return _transcription(f"Offline, {name}", system, *timing, recordings, source)
+    yield _transcription(f"Offline, {material.name}", system, seconds, texts, recordings, source)
+    references = [reference for each in recordings for reference in each.references]
+    for target in material.targets:
+        if all(target in reference.translations for reference in references):
+            pairs = [(text, each.translations[target]) for text, each in zip(heard, references, strict=True)]
+            for result in measure_text(interpreter, None, pairs, source, target, bulk=True):
+                yield result.model_copy(update={"task": f"Offline, {material.name}, into {target}"})

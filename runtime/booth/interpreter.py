@@ -14,8 +14,8 @@ from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAUL
 from booth.errors import BadFile
 from booth.languages import choose_language, language_code
 from booth.latency import POLICIES
-from booth.passages import Passage, add_commit
-from booth.protocol import Event, Latency, Text
+from booth.passages import Passage, gather
+from booth.protocol import Event, Latency
 from booth.recognition.live import LiveListener
 from booth.recognition.parakeet import Recognizer
 from booth.recognition.whole import WholeListener
@@ -100,10 +100,7 @@ class Interpreter:
     def translate_file(self, path: str | Path, source: str, targets: Sequence[str] = ()) -> dict[str, list[Passage]]:
         """The sentences of an audio or video file, by language code. The source's are the transcript."""
         passages: dict[str, list[Passage]] = {language_code(language): [] for language in (source, *targets)}
-        for event in self.interpret(stream_audio(Path(path)), source, targets):
-            if isinstance(event, Text):
-                add_commit(passages[event.language], event)
-        return passages
+        return gather(self.interpret(stream_audio(Path(path)), source, targets), passages)
 
     def translate_text(self, lines: Sequence[str], source: str, target: str, first_line: int = 1) -> list[str]:
         """One translation for each line, which may hold several sentences. Errors count lines from `first_line`."""

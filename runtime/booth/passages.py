@@ -1,8 +1,9 @@
 """A finished stream's text, by sentence."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from booth.protocol import Text, TimedWord
+from booth.protocol import Event, Text, TimedWord
 
 
 @dataclass
@@ -28,3 +29,11 @@ def add_commit(passages: list[Passage], event: Text) -> None:
             passage.words[-1].text += piece.text
         else:
             passage.words.append(TimedWord(text=piece.text.lstrip(), start=piece.start, end=piece.end))
+
+
+def gather(events: Iterable[Event], passages: dict[str, list[Passage]]) -> dict[str, list[Passage]]:
+    """Adds the commits in the languages that `passages` has. If `events` fails, it keeps those that came before."""
+    for event in events:
+        if isinstance(event, Text) and event.language in passages:
+            add_commit(passages[event.language], event)
+    return passages

@@ -2,6 +2,7 @@
 
 import re
 
+PUNCTUATION = ".,?!:;…"  # what closes a word
 CLAUSE_LIMIT = 50  # words after which a comma ends a segment
 WORD_LIMIT = 70
 

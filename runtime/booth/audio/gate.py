@@ -13,7 +13,6 @@ from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 PARTS = 4  # webrtcvad judges 20 ms at a time
 PRE_ROLL_FRAMES = 4
 HANGOVER_FRAMES = 8
-CLOSING_FRAMES = 4
 SILENCE_FRAMES = 25
 FLOOR_FRAMES = 50
 UNKNOWN_FLOOR_FRAMES = 4
@@ -37,11 +36,6 @@ class Boundary(Enum):
     PAUSE = auto()  # speech has stopped, perhaps within a sentence
     STALL = auto()  # audio has stopped coming, perhaps within a word
     CLOSE = auto()  # a long silence, a flush or the end
-
-
-def closing_silence(last: Frame) -> list[Frame]:
-    """To follow speech that is cut off, since the recognizer is unsure of its newest frames."""
-    return [Frame(last.number, np.zeros(FRAME_SAMPLES, np.float32), False)] * CLOSING_FRAMES
 
 
 class SpeechGate:

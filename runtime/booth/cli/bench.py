@@ -120,10 +120,12 @@ def text(
 def files(
     datasets: Datasets,
     source: Source,
+    targets: Targets,
     seconds: Annotated[list[float] | None, Option(min=1, help="Join the utterances into a file this long.")] = None,
     noise: Noise = None,
     peers: WithPeers = False,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
     output: Output = RESULTS,
 ) -> None:
     """Time and score offline transcription: of each reference utterance, or with --seconds of one long file."""
@@ -131,9 +133,11 @@ def files(
 
     if peers and not seconds:
         raise BadParameter("--peers needs --seconds")
-    session = Bench(output, recognizer, DEFAULT_TRANSLATOR, peers)
+    if targets and seconds:
+        raise BadParameter("--seconds times transcription alone, and takes no --to")
+    session = Bench(output, recognizer, translator, peers)
     for dataset in datasets:
-        material = session.material(dataset, source, [], noise, timed=False)
+        material = session.material(dataset, source, split_targets(targets), noise, timed=False)
         if seconds:
             session.files(material, seconds)
         else:

@@ -6,7 +6,8 @@ from itertools import islice, takewhile
 
 import numpy as np
 
-from booth.audio.gate import Boundary, Frame, closing_silence
+from booth.audio.features import FRAME_SAMPLES
+from booth.audio.gate import Boundary, Frame
 from booth.recognition.commit import CommitRule, Committer
 from booth.recognition.credibility import NEAR_FRAMES, SHORT_FRAMES, credible, lone_words
 from booth.recognition.parakeet import Job, Recognizer
@@ -17,7 +18,9 @@ from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
 KEPT_FRAMES = 16
+LEAST_KEPT_FRAMES = 12  # under load, where the long steps give most frames their context anyway
 CUT_WORD_FRAMES = 4
+CLOSING_FRAMES = 4
 WHOLE_WORD_PROBABILITY = 0.8
 REMEMBERED_FRAMES = 256
 DEAF_FRAMES = 20  # voiced frames without a word
@@ -30,6 +33,11 @@ class Pace:
     min_step: int
     rule: CommitRule
     max_step: int = MAX_STEP_FRAMES
+
+
+def _closing_silence(last: Frame) -> list[Frame]:
+    """To follow speech that is cut off, since the recognizer is unsure of its newest frames."""
+    return [Frame(last.number, np.zeros(FRAME_SAMPLES, np.float32), False)] * CLOSING_FRAMES
 
 
 class LiveListener:
@@ -65,7 +73,7 @@ class LiveListener:
     def add(self, items: list[Frame | Boundary]) -> None:
         for item in items:
             if item is Boundary.CLOSE and self._newest:
-                self._queue.extend(closing_silence(self._newest))
+                self._queue.extend(_closing_silence(self._newest))
             if item is not Boundary.STALL:
                 self._newest = item if isinstance(item, Frame) else None
             self._queue.append(item)
@@ -85,7 +93,8 @@ class LiveListener:
         if self._wordless is not None:
             self._wordless = self._wordless + frames if len(self._wordless) + len(frames) <= SHORT_FRAMES else None
         samples = np.concatenate([frame.samples for frame in frames])
-        return [Job(self._slider.step(samples, len(frames), KEPT_FRAMES, self._slot), self._checkpoint, live=True)]
+        keep = max(LEAST_KEPT_FRAMES, KEPT_FRAMES - max(0, len(frames) - self._pace.min_step))
+        return [Job(self._slider.step(samples, len(frames), keep, self._slot), self._checkpoint, live=True)]
 
     def finish(self, jobs: list[Job]) -> list[Heard]:
         words = [word for job in jobs for word in self._follow(job)]

@@ -17,6 +17,8 @@ from booth.recognition.transducer import Checkpoint, Search, Token, decode_greed
 from booth.recognition.windows import RING_FRAMES, EncoderShape, Window, encoder_feeds
 from booth.recognition.words import Vocabulary, Word
 
+BATCH_WINDOWS = 6  # more are no faster on a CPU, and take more memory
+
 
 @dataclass
 class Job:
@@ -65,12 +67,14 @@ class Recognizer:
         return self.vocabulary.words(job.tokens)
 
     def encode(self, jobs: Sequence[Job]) -> list[Floats]:
-        """Live windows go in one batch. A whole utterance is a large enough batch by itself."""
-        windows = [job.window for job in jobs if job.live]
+        """Live windows go in shared batches. A whole utterance is a large enough batch by itself."""
+        waiting = [job.window for job in jobs if job.live]
         encoded = []
-        if windows:
+        count = -(-len(waiting) // BATCH_WINDOWS)
+        for index in range(count):
+            windows = waiting[index * len(waiting) // count : (index + 1) * len(waiting) // count]
             (rows,) = self._live_encoder(encoder_feeds(windows, self._shape, RING_FRAMES, self._strength))
-            encoded = np.split(rows, np.cumsum([window.frames for window in windows[:-1]], dtype=int))
+            encoded += np.split(rows, np.cumsum([window.frames for window in windows[:-1]], dtype=int))
         live = iter(encoded)
         return [next(live) if job.live else self._encode_whole(job) for job in jobs]
 

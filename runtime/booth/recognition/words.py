@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from booth.audio.gate import Boundary
 from booth.recognition.transducer import Token
-
-PUNCTUATION = ".,?!:;…"
+from booth.sentences import PUNCTUATION
 
 
 @dataclass(frozen=True)

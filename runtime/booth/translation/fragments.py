@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 
+from booth.sentences import PUNCTUATION
+
 LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
 
-_CLOSING = ".,?!:;…"
 _TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (English|French|German|Romanian)\b")
 _HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
 
@@ -41,9 +42,9 @@ def is_invented(translation: str, source: str) -> bool:
 
 def retry_fragment(source: str, translate: Callable[[str], str]) -> str:
     """Tries it without its punctuation, then as a quotation. A copy is better than an invention."""
-    stem = source.rstrip(_CLOSING)
+    stem = source.rstrip(PUNCTUATION)
     for variant in stem, f'"{stem}"':
-        translation = translate(variant).strip(' «»„“”"' + _CLOSING)
+        translation = translate(variant).strip(' «»„“”"' + PUNCTUATION)
         if not is_invented(translation, source):
             return translation + source.removeprefix(stem)
     return source

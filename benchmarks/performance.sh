@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Measures the figures in docs/performance.md: performance.sh DATA [PART...]
+set -euo pipefail
+data=${1:?Name the data folder: make bench DATA=FOLDER}
+shift
+libri=$data/librispeech-test-other
+long=$data/fleurs-en:en_long
+
+live() {
+    booth bench live "$long" --from en --to fr
+    booth bench live "$libri" --from en --to fr --peers
+}
+
+capacity() {
+    booth bench capacity "$libri" "$long" --from en --to fr --first 9 --peers
+}
+
+text() {
+    booth bench text "$data/ntrex/ntrex128.tsv.gz" --from en --to fr --skip 400 --every 3 --singly 30 --peers
+}
+
+files() {
+    booth bench files "$libri" --from en --seconds 7 --seconds 3600 --peers
+}
+
+# The parts below don't depend on the clock.
+settings() {
+    for latency in low balanced quality; do
+        booth bench live "$long" --from en --to fr --fast --fixed-step --latency $latency
+    done
+}
+
+conditions() {
+    "$@" "$data/speechocean-accented" --from en
+    "$@" "$data/fleurs-fr" --from fr
+    "$@" "$data/fleurs-de" --from de
+    "$@" "$libri" --from en --noise 10
+}
+
+robustness() {
+    conditions booth bench live --fast --fixed-step --streams 6
+}
+
+offline() {
+    local float32=(--recognizer "$(booth export parakeet --precision float32)")
+    float32+=(--translator "$(booth export t5-base --precision float32)")
+    booth bench files "$libri" "$long" --from en --to fr "${float32[@]}"
+    conditions booth bench files "${float32[@]}"
+}
+
+for part in ${*:-live capacity text files settings robustness offline}; do
+    $part
+done
