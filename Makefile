@@ -1,25 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# cpu, gpu or webgpu. The first two can't share an environment.
+RUNTIME ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu)
 
 .PHONY: run test lint bench
 
-run: .venv/run.installed
+run: .venv/$(RUNTIME),export.installed
 	$(BIN)/booth serve $(ARGS)
 
-test: .venv/test.installed
+test: .venv/$(RUNTIME),dev.installed
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/test.installed
+lint: .venv/$(RUNTIME),dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/test.installed
+bench: .venv/$(RUNTIME),dev.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/performance.sh "$(DATA)"
 
-.venv/run.installed: EXTRAS := cpu,export
-.venv/test.installed: EXTRAS := dev
 .venv/%.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	$(BIN)/pip uninstall --quiet --yes $(if $(filter gpu,$(RUNTIME)),onnxruntime,onnxruntime-gpu) 2>/dev/null
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	find .venv -maxdepth 1 -name "*.installed" ! -name "$(RUNTIME),*" -delete
 	touch $@

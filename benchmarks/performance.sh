@@ -48,6 +48,10 @@ offline() {
     conditions booth bench files "${float32[@]}"
 }
 
-for part in ${*:-live capacity text files settings robustness offline}; do
+float16() {
+    booth bench float16 "$libri" "$long" --from en --to fr
+}
+
+for part in ${*:-live capacity text files settings robustness offline float16}; do
     $part
 done

@@ -7,9 +7,11 @@ from hypothesis import settings
 from booth.audio.files import read_audio
 from booth.interpreter import Interpreter
 from booth.sample import SAMPLE
+from booth_bench.random_models import ADAPTER, save_random_parakeet, save_random_t5
 from booth_bench.servers import booth_server
-from tests.tiny import save_tiny_parakeet
+from booth_export.bundles import export_bundle
 
+os.environ["BOOTH_DEVICE"] = "cpu"  # for the commands that tests run; tests/gpu names its device
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -29,7 +31,7 @@ def sample():
 @pytest.fixture(scope="session")
 def interpreter():
     """The default models, which are exported on first use."""
-    return Interpreter()
+    return Interpreter(device="cpu")
 
 
 @pytest.fixture(scope="session")
@@ -41,4 +43,19 @@ def server(interpreter):
 
 @pytest.fixture(scope="session")
 def tiny_parakeet(tmp_path_factory):
-    return save_tiny_parakeet(tmp_path_factory.mktemp("tiny") / "parakeet")
+    return save_random_parakeet(tmp_path_factory.mktemp("tiny") / "parakeet", "tiny", talkative=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    return save_random_t5(tmp_path_factory.mktemp("tiny") / "t5", "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny_bundles(tiny_parakeet, tiny_t5):
+    """In float32, by role."""
+    models = {"recognizer": (tiny_parakeet, tiny_parakeet / ADAPTER), "translator": (tiny_t5, None)}
+    return {
+        role: export_bundle(str(model), "float32", adapter, model.with_name(role))
+        for role, (model, adapter) in models.items()
+    }

@@ -1,7 +1,8 @@
 """What each `booth bench` command does."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,15 +16,17 @@ from booth_bench import throughput
 from booth_bench.capacity import Bound, find_capacity
 from booth_bench.datasets import playlist, read_dataset, with_noise
 from booth_bench.drivers import BoothDriver, Driver, WhisperLiveKitDriver
+from booth_bench.exhibits import Table
 from booth_bench.live import Material, label_times, run_live
 from booth_bench.peers import LIVEKIT_SETTINGS, LiveKitSetting, Peers
 from booth_bench.report import write_report
-from booth_bench.results import ResultsFolder, run_key
+from booth_bench.results import ResultsFolder, Throughput, run_key
 from booth_bench.scoring import Scores
-from booth_bench.servers import Server, booth_server
+from booth_bench.servers import Server, booth_server, providers
 from booth_bench.tables import print_tables
 from booth_bench.word_logs import RunLog
 
+SPARE_SLOTS = 2  # for a stream that opens as another closes
 TRIAL_SECONDS = 50
 KEEPING_UP_SECONDS = 10  # the most mean lag of a peer that keeps up
 
@@ -41,16 +44,18 @@ class Target:
 
 
 class Bench:
-    def __init__(self, output: Path, recognizer: str, translator: str, with_peers: bool = False) -> None:
+    def __init__(
+        self, output: Path, recognizer: str, translator: str, with_peers: bool = False, device: str = "auto"
+    ) -> None:
         self.folder = ResultsFolder(output)
-        self._models = recognizer, translator
+        self._models, self._device = (recognizer, translator), device
         self.peers = Peers() if with_peers else None
         if self.peers:
             self.folder.results.machine |= {f"peers' {name}": pin for name, pin in self.peers.versions.items()}
 
     @cached_property
     def interpreter(self) -> Interpreter:
-        return Interpreter(*self._models)
+        return Interpreter(*self._models, device=self._device)
 
     def material(
         self, dataset: str, source: str, targets: Sequence[str], noise: float | None = None, timed: bool = True
@@ -68,14 +73,14 @@ class Bench:
         return Material(name, recordings, source, targets, labelled)
 
     def live(self, target: Target, materials: Sequence[Material], streams: int, paced: bool) -> None:
-        for server, driver in self._systems(target, materials[0]):
+        for server, driver in self._systems(target, materials[0], streams):
             is_ours = isinstance(driver, BoothDriver)
             for material in materials:
                 run = run_live(server, driver, material if is_ours else replace(material, targets=()), streams, paced)
                 self.folder.add_live(run)
 
     def capacity(self, target: Target, materials: Sequence[Material], bound: Bound, first: int, most: int) -> None:
-        for server, driver in self._systems(target, materials[0]):
+        for server, driver in self._systems(target, materials[0], most):
             is_ours = isinstance(driver, BoothDriver)
             own = materials if is_ours else [replace(material, targets=()) for material in materials]
             alone = [self._alone(server, driver, material) for material in own]
@@ -90,18 +95,22 @@ class Bench:
             raise BadFile(f"{path} has no rows after the first {skip}")
         for chosen, bulk in (pairs, True), (pairs[:: max(1, len(pairs) // singly)][:singly] if singly else [], False):
             if chosen:
-                for result in throughput.measure_text(self.interpreter, self.peers, chosen, source, target, bulk):
-                    self.folder.add_throughput(result)
+                self.add(throughput.measure_text(self.interpreter, self.peers, chosen, source, target, bulk))
 
     def files(self, material: Material, lengths: Sequence[float]) -> None:
         for seconds in lengths:
             recording = playlist(material.recordings, 0, seconds)
-            for result in throughput.measure_file(self.interpreter, self.peers, recording, material.source):
-                self.folder.add_throughput(result)
+            self.add(throughput.measure_file(self.interpreter, self.peers, recording, material.source))
 
     def offline(self, material: Material) -> None:
-        for result in throughput.measure_offline(self.interpreter, material):
-            self.folder.add_throughput(result)
+        self.add(throughput.measure_offline(self.interpreter, material))
+
+    def add(self, results: Iterable[Table | Throughput]) -> None:
+        for result in results:
+            if isinstance(result, Table):
+                self.folder.add_table(result)
+            else:
+                self.folder.add_throughput(result)
 
     def score_again(self) -> None:
         if not self.folder.file.exists():
@@ -123,9 +132,11 @@ class Bench:
             self.folder.add_live(run_live(server, driver, material))
         return self.folder.read_log(run_key(driver.name, material, streams=1, paced=True))
 
-    def _systems(self, target: Target, material: Material) -> Iterator[tuple[Server, Driver]]:
+    def _systems(self, target: Target, material: Material, streams: int) -> Iterator[tuple[Server, Driver]]:
         """Each is running only while it is measured."""
-        with self._server(target) as server:
+        with self._server(target, streams) as server:
+            if not target.is_livekit:
+                self.folder.results.machine |= providers(server)
             name = f"Booth, {target.latency}" + (", fixed step" if target.fixed_step else "")
             yield (
                 server,
@@ -133,33 +144,36 @@ class Bench:
                 if target.is_livekit
                 else BoothDriver(server.url, name, target.latency),
             )
-        if self.peers:
-            setting = self._best_livekit(self.peers, material)
+        measured = set()  # a setting that falls behind on the whole set gives way to the next
+        while self.peers and (setting := self._best_livekit(self.peers, material)) not in measured:
+            measured.add(setting)
             with self.peers.livekit(setting, material.source) as server:
                 yield server, WhisperLiveKitDriver(server.url, setting.name)
 
     def _best_livekit(self, peers: Peers, material: Material) -> LiveKitSetting:
-        """The most accurate setting that keeps up with one stream, in a short trial that the folder remembers."""
+        """The most accurate setting that keeps up with one stream, by a short trial and by any whole run."""
         opening = playlist(material.recordings, 0, TRIAL_SECONDS)
         trial = replace(material, name=f"Trial, {material.name}", recordings=[opening], targets=())
 
-        def rank(setting: LiveKitSetting) -> tuple[bool, float]:
+        def rank(setting: LiveKitSetting) -> tuple[bool, float, float]:
             if not (scores := self._earlier(setting.name, trial)):
                 with peers.livekit(setting, material.source) as server:
                     run = run_live(server, WhisperLiveKitDriver(server.url, setting.name), trial)
                 scores = self.folder.add_live(run)
-            lag = scores.transcript.commit_lag
-            return not lag or lag.mean.value > KEEPING_UP_SECONDS, scores.transcript.error_rate.value
+            lag = (self._earlier(setting.name, replace(material, targets=())) or scores).transcript.commit_lag
+            seconds = lag.mean.value if lag else math.inf
+            return seconds > KEEPING_UP_SECONDS, scores.transcript.error_rate.value, seconds
 
         return min(LIVEKIT_SETTINGS, key=rank)
 
     @contextmanager
-    def _server(self, target: Target) -> Iterator[Server]:
+    def _server(self, target: Target, streams: int) -> Iterator[Server]:
         if target.url:
             yield Server(target.url)
             return
         self.interpreter.routes()  # any export happens now, so that it doesn't count as starting
-        options = ["--recognizer", self._models[0], "--translator", self._models[1], "--max-streams", "1024"]
+        options = ["--recognizer", self._models[0], "--translator", self._models[1], "--device", self._device]
+        options += ["--max-streams", str(streams + SPARE_SLOTS)]
         with booth_server(*options, *["--fixed-step"] * target.fixed_step) as server:
             self.folder.results.start_seconds = server.start_seconds
             yield server

@@ -12,6 +12,7 @@ from sacrebleu.metrics.chrf import CHRF
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from booth.metrics import bleu_metric
 from booth_bench.intervals import Estimate, bootstrap
 
 BY_CHARACTER = {"zh", "ja"}
@@ -58,10 +59,6 @@ def count_errors(references: Sequence[str], hypothesis: str, language: str) -> l
 def error_rate(errors: Sequence[Errors]) -> float:
     """In percent."""
     return 100 * sum(each.wrong for each in errors) / max(sum(each.words for each in errors), 1)
-
-
-def bleu_metric(language: str) -> BLEU:
-    return BLEU(trg_lang=language if language == "zh" else "")
 
 
 def score_translations(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> TranslationScore:

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from booth_bench.exhibits import NONE, Chart, Table
 from booth_bench.intervals import Estimate
 from booth_bench.results import Results
-from booth_bench.tables import NONE, Table, tables
+from booth_bench.tables import tables
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
@@ -32,9 +33,10 @@ def _axes(title: str, x_label: str, y_label: str) -> Axes:
     return axes
 
 
-def _svg(axes: Axes) -> str:
-    axes.set_xlim(left=0)
-    axes.set_ylim(bottom=0)
+def _svg(axes: Axes, from_zero: bool = True) -> str:
+    if from_zero:
+        axes.set_xlim(left=0)
+        axes.set_ylim(bottom=0)
     figure = axes.figure
     assert isinstance(figure, Figure)
     for label in figure.legend(loc="outside lower center", fontsize=8, frameon=False, ncols=2).get_texts():
@@ -81,12 +83,34 @@ def _plots(results: Results) -> Iterator[str]:
         yield _svg(axes)
 
 
+def _chart(chart: Chart) -> str:
+    axes = _axes(chart.title, chart.x_label, chart.y_label)
+    for name, values in chart.series.items():
+        if chart.x_label:
+            axes.plot(
+                [float(x) for x in values],
+                list(values.values()),
+                "o--" if name.startswith("Paper") else "o-",
+                label=name,
+            )
+        else:
+            axes.bar_label(
+                axes.bar(list(values), list(values.values()), label=name), fmt=lambda y: f"{y:,.{int(y < 100)}f}"
+            )
+            axes.tick_params(axis="x", labelrotation=15, labelsize=8)
+    if chart.logarithmic:
+        axes.set(xscale="log", yscale="log")
+    return _svg(axes, from_zero=bool(chart.x_label) and not chart.logarithmic)
+
+
 def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(column)}" for column in table.columns)
     body = "".join(
         "<tr>" + "".join(f"<td>{escape(row.get(name, NONE))}" for name in table.columns) for row in table.rows
     )
-    return f"<section><h2>{escape(table.title)}</h2><table><tr>{head}{body}</table><p>{escape(table.note)}</section>"
+    charts = f'<div class="plots">{"".join(map(_chart, table.charts))}</div>'
+    title, note = escape(table.title), escape(table.note)
+    return f"<section><h2>{title}</h2><table><tr>{head}{body}</table><p>{note}</p>{charts}</section>"
 
 
 def write_report(results: Results, path: Path) -> None:

@@ -7,18 +7,20 @@ from datetime import date
 from importlib import metadata
 from pathlib import Path
 
+import onnxruntime
 import psutil
 from pydantic import BaseModel, ValidationError
 
 from booth.errors import BadFile, explain
 from booth.text_files import read_text
 from booth_bench.capacity import Capacity
+from booth_bench.exhibits import Table
 from booth_bench.intervals import Estimate
 from booth_bench.live import Material
 from booth_bench.scoring import Scores, score
 from booth_bench.word_logs import RunLog
 
-PACKAGES = ["booth", "onnxruntime", "numpy", "sacrebleu", "jiwer", "omnisteval"]
+PACKAGES = ["booth", "numpy", "sacrebleu", "jiwer", "omnisteval"]
 
 
 class Throughput(BaseModel):
@@ -40,6 +42,7 @@ class Results(BaseModel):
     live: dict[str, Scores] = {}
     capacity: dict[str, Capacity] = {}
     throughput: dict[str, Throughput] = {}
+    tables: dict[str, Table] = {}
 
 
 def _machine() -> dict[str, str]:
@@ -52,6 +55,7 @@ def _machine() -> dict[str, str]:
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
+        "onnxruntime": onnxruntime.__version__,
         **{package: metadata.version(package) for package in PACKAGES},
     }
 
@@ -98,6 +102,10 @@ class ResultsFolder:
 
     def add_throughput(self, throughput: Throughput) -> None:
         self.results.throughput[_slug(throughput.task, throughput.system)] = throughput
+        self.save()
+
+    def add_table(self, table: Table) -> None:
+        self.results.tables[_slug(table.title)] = table
         self.save()
 
     def save(self) -> None:

@@ -7,9 +7,10 @@ from omnisteval import Instance
 from pydantic import BaseModel
 from sacrebleu.metrics.chrf import CHRF
 
+from booth.metrics import bleu_metric
 from booth_bench.intervals import Estimate, bootstrap
 from booth_bench.lag import Spread, long_yaal, match_words, resegmented, spread
-from booth_bench.quality import Errors, TranslationScore, bleu_metric, count_errors, error_rate, score_translations
+from booth_bench.quality import Errors, TranslationScore, count_errors, error_rate, score_translations
 from booth_bench.word_logs import RecordingLog, RunLog
 
 LENGTHS = (100, 200, 300, 400, 500)  # spoken words from a recording's start

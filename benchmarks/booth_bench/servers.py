@@ -1,5 +1,6 @@
 """Servers that the benchmark starts for itself, on loopback."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -10,10 +11,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
+from urllib.parse import urlsplit
 
 import psutil
 
 from booth.errors import BoothError
+from booth_client.client import stream_url
 
 START_SECONDS = 900  # a first start exports the models
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -56,6 +59,20 @@ def _answers(url: str) -> bool:
             return True
     except OSError:
         return False
+
+
+def providers(server: Server) -> dict[str, str]:
+    """What a Booth server says that its models run on, or nothing where it doesn't answer over HTTP."""
+    parts = urlsplit(stream_url(server.url))
+    path = parts.path.removesuffix("/v1/stream") + "/readyz"
+    try:
+        with _DIRECT.open(
+            parts._replace(scheme=parts.scheme.replace("ws", "http"), path=path).geturl(), timeout=5
+        ) as page:
+            models = {role: model for role, model in json.load(page).items() if isinstance(model, dict)}
+    except (OSError, ValueError):
+        return {}
+    return {role: "{checkpoint} in {precision}, on {provider}".format(**model) for role, model in models.items()}
 
 
 @contextmanager

@@ -1,32 +1,17 @@
 """Results as tables of text, for the terminal and for the report."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from booth_bench.exhibits import NONE, Table
 from booth_bench.lag import Spread
 from booth_bench.quality import BY_CHARACTER
 from booth_bench.results import Results
 from booth_bench.scoring import LENGTHS, Scores
-
-NONE = "-"
-
-
-@dataclass
-class Table:
-    title: str
-    note: str
-    rows: list[dict[str, str]]
-
-    @property
-    def columns(self) -> list[str]:
-        """Those with a figure in some row."""
-        names = dict.fromkeys(name for row in self.rows for name in row)
-        return [name for name in names if any(row.get(name, NONE) != NONE for row in self.rows)]
 
 
 def _number(value: float | None, digits: int) -> str:
@@ -56,7 +41,7 @@ def _transcripts(runs: list[Scores]) -> Table:
         for run in runs
     ]
     note = "Brackets hold 95% bootstrap intervals. Unpaced lags leave computing out. * Word times are model-labelled."
-    return Table("Transcript", note, rows)
+    return Table(title="Transcript", note=note, rows=rows)
 
 
 def _translations(runs: list[Scores]) -> Table:
@@ -74,7 +59,7 @@ def _translations(runs: list[Scores]) -> Table:
         for run, language, each in scored
     ]
     signatures = {f"BLEU {each.bleu.signature}; chrF {each.chrf.signature}" for _, _, each in scored}
-    return Table("Translation", ". ".join(sorted(signatures)), rows)
+    return Table(title="Translation", note=". ".join(sorted(signatures)), rows=rows)
 
 
 def _lengths(runs: list[Scores]) -> Table:
@@ -85,7 +70,9 @@ def _lengths(runs: list[Scores]) -> Table:
         for measure, values in series.items():
             if values:
                 rows.append({**_run(run), "Measure": measure} | {str(n): _number(values.get(n), 1) for n in LENGTHS})
-    return Table("By length of speech", "On the first so many words of the recordings that are that long.", rows)
+    return Table(
+        title="By length of speech", note="On the first so many words of the recordings that are that long.", rows=rows
+    )
 
 
 def _speed(runs: list[Scores]) -> Table:
@@ -99,7 +86,9 @@ def _speed(runs: list[Scores]) -> Table:
         }
         for run in runs
     ]
-    return Table("Speed", "By the server's computing time. Stages are in ms for each second of audio.", rows)
+    return Table(
+        title="Speed", note="By the server's computing time. Stages are in ms for each second of audio.", rows=rows
+    )
 
 
 def _capacity(results: Results) -> Iterator[Table]:
@@ -118,7 +107,7 @@ def _capacity(results: Results) -> Iterator[Table]:
             f"Bound: p95 commit lag {bound.p95_lag} s, LongYAAL {bound.long_yaal} s, "
             f"and WER within {bound.added_error_rate} of one stream's on the same utterances."
         )
-        yield Table(f"Capacity of {capacity.system}: {capacity.streams} streams", note, rows)
+        yield Table(title=f"Capacity of {capacity.system}: {capacity.streams} streams", note=note, rows=rows)
 
 
 def _throughput(results: Results) -> Table:
@@ -134,15 +123,15 @@ def _throughput(results: Results) -> Table:
         for each in sorted(results.throughput.values(), key=lambda each: each.task)
     ]
     signatures = "".join(f" BLEU {name}" for name in {each.signature for each in results.throughput.values()} if name)
-    return Table("Text and files", f"With the model loaded. Words are the source's.{signatures}", rows)
+    return Table(title="Text and files", note=f"With the model loaded. Words are the source's.{signatures}", rows=rows)
 
 
 def tables(results: Results) -> list[Table]:
     runs = list(results.live.values())
     start = [{"Start to ready, s": f"{results.start_seconds:.1f}"}] if results.start_seconds else []
     every = [_transcripts(runs), _translations(runs), _lengths(runs), _speed(runs), *_capacity(results)]
-    every += [_throughput(results), Table("Start", "With the bundles prepared.", start)]
-    return [table for table in every if table.rows]
+    every += [_throughput(results), Table(title="Start", note="With the bundles prepared.", rows=start)]
+    return [table for table in [*every, *results.tables.values()] if table.rows]
 
 
 def print_tables(results: Results) -> None:

@@ -11,15 +11,16 @@ from booth.arrays import Floats
 from booth.audio.features import SAMPLE_RATE
 from booth.errors import BadFile
 from booth.interpreter import Interpreter
-from booth.languages import language_code
+from booth.metrics import bleu_metric
 from booth.protocol import Text
-from booth.text_files import read_lines
+from booth.sentence_pairs import read_table
+from booth.sentences import units
 from booth_bench.datasets import Recording
 from booth_bench.intervals import bootstrap
 from booth_bench.live import Material
 from booth_bench.peer_jobs import Timings, timed
 from booth_bench.peers import Peers
-from booth_bench.quality import bleu_metric, count_errors, error_rate, score_translations
+from booth_bench.quality import count_errors, error_rate, score_translations
 from booth_bench.results import Throughput
 
 WHISPER = "openai/whisper-small"
@@ -29,16 +30,14 @@ log = logging.getLogger(__name__)
 
 
 def read_pairs(path: Path, source: str, target: str) -> list[tuple[str, str]]:
-    """A TSV file without quoting, perhaps gzipped, whose header names the columns' languages."""
-    lines = read_lines(path)
-    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
-    header = [language_code(name) for name in rows[0][1]] if rows else []
-    if source not in header or target not in header or len(rows) < 2:
-        raise BadFile(f"{path} needs a first line that names the columns {source} and {target}, with tabs, then rows")
-    for number, cells in rows:
-        if len(cells) != len(header):
-            raise BadFile(f"{path}, line {number}: {len(cells)} columns, where the header has {len(header)}")
-    return [(cells[header.index(source)].strip(), cells[header.index(target)].strip()) for _, cells in rows[1:]]
+    pairs, faults = read_table(path, source, target)
+    if faults:
+        raise BadFile(faults[0])
+    return pairs
+
+
+def _system(interpreter: Interpreter, role: str) -> str:
+    return "Booth, {precision}, {provider}".format(**interpreter.describe(role))
 
 
 def _fastest(system: str, timings: Timings) -> tuple[str, float, list[str]]:
@@ -63,7 +62,8 @@ def measure_text(
         return [line for group in groups for line in interpreter.translate_text(group, source, target)]
 
     manifest = interpreter.translator_bundle.manifest
-    runs = [(f"Booth, {manifest.precision}", *timed(translate, lines, lines[:2]))]
+    timing = timed(translate, lines, lines[:2])
+    runs = [(_system(interpreter, "translator"), *timing)]
     if peers:
         folder, prompt = peers.converted(manifest.checkpoint), manifest.settings["prompts"][target]
         runs.append(
@@ -77,7 +77,7 @@ def measure_text(
             task=task,
             system=system,
             seconds=seconds,
-            words_per_second=sum(len(line.split()) for line in lines) / seconds,
+            words_per_second=sum(len(units(line)) for line in lines) / seconds,
             metric="BLEU",
             quality=bleu.estimate,
             signature=bleu.signature,
@@ -115,7 +115,7 @@ def measure_file(
     log.info("Timing: %s", task)
     samples, manifest = recording.samples, interpreter.recognizer_bundle.manifest
     ours = timed(lambda audio: [_transcribe(interpreter, audio, source)], samples, samples[: 3 * SAMPLE_RATE])
-    yield _transcription(task, f"Booth, {manifest.precision}", *ours, [recording], source)
+    yield _transcription(task, _system(interpreter, "recognizer"), *ours, [recording], source)
     if not peers:
         return
     with TemporaryDirectory() as folder:
@@ -134,7 +134,7 @@ def measure_offline(interpreter: Interpreter, material: Material) -> Iterator[Th
     seconds, heard = timed(lambda chosen: [_transcribe(interpreter, clip, source) for clip in chosen], clips, clips[:1])
     in_order = iter(heard)
     texts = [" ".join(next(in_order) for _ in each.references) for each in recordings]
-    system = f"Booth, {interpreter.recognizer_bundle.manifest.precision}"
+    system = _system(interpreter, "recognizer")
     yield _transcription(f"Offline, {material.name}", system, seconds, texts, recordings, source)
     references = [reference for each in recordings for reference in each.references]
     for target in material.targets:

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from booth.sentences import units
 from booth.sequences import shared_start
 from booth_bench.datasets import Reference
-
-_HAN = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
-_UNIT = re.compile(rf"\s*(?:[{_HAN}]|[^\s{_HAN}]+)")
 
 
 class Update(NamedTuple):
@@ -57,11 +55,6 @@ class RunLog(BaseModel):
     recordings: list[RecordingLog]
     model_labelled_times: bool = False
     peak_memory_mb: float | None = None
-
-
-def units(text: str) -> list[str]:
-    """Words, or characters in Chinese, each with the space before it."""
-    return _UNIT.findall(text)
 
 
 def bare(word: str) -> str:

@@ -2,32 +2,75 @@
 
 import logging
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
 from booth.console import progress_bar
-from booth.engine.bundle import MANIFEST, Precision, bundle_folder, file_hash
-from booth.errors import BadFile, ModelUnavailable
-from booth_export import parakeet, t5
-from booth_export.graphs import check_graph, write_graph
+from booth.engine.bundle import MANIFEST, Manifest, Precision, bundle_folder, file_hash
+from booth.engine.catalog import DEFAULT_RECOGNIZER
+from booth.engine.devices import CPU, Device
+from booth.errors import BadFile, DeviceUnavailable, ModelUnavailable
+from booth_export import recognizers, translators
+from booth_export.graphs import Description, GraphSpec, check_graph, write_graph
 from booth_training.models.checkpoints import Pretrained
+from booth_training.models.stacked_frames import STACKED_FRAMES
+from booth_training.models.translators import FINE_TUNED, TRAINED
 
-FAMILIES = {"parakeet_tdt": parakeet.describe, "t5": t5.describe}
+PARAKEET = "parakeet_tdt"
+FAMILIES: dict[str, Callable[[Pretrained, Path], Description]] = {
+    PARAKEET: recognizers.describe_parakeet,
+    STACKED_FRAMES: recognizers.describe_trained,
+    "t5": translators.describe_t5,
+    FINE_TUNED: translators.describe_fine_tuned,
+    TRAINED: translators.describe_trained,
+}
 
 log = logging.getLogger(__name__)
 
 
+def describe(
+    pretrained: Pretrained, folder: Path, precision: Precision, adapter: Path | None = None
+) -> tuple[Manifest, list[GraphSpec]]:
+    """Writes all of a bundle's files into `folder`, but for its graphs and its manifest."""
+    name, kind = pretrained.name, pretrained.config.get("model_type")
+    if kind not in FAMILIES:
+        raise ModelUnavailable(f"{name} is a {kind} model. Booth exports Parakeet TDT, T5 and its own trained runs.")
+    if adapter and kind != PARAKEET:
+        raise ModelUnavailable(f"--adapter is for Parakeet, and {name} is a {kind} model")
+    found = (
+        recognizers.describe_parakeet(pretrained, folder, adapter) if adapter else FAMILIES[kind](pretrained, folder)
+    )
+    manifest = Manifest(
+        family=found.family,
+        role="translator" if found.targets else "recognizer",
+        precision=precision,
+        checkpoint=name,
+        revision=pretrained.revision,
+        licence="CC-BY-4.0" if name == DEFAULT_RECOGNIZER else "Apache-2.0" if name.startswith("google-t5/") else None,
+        sources=found.sources,
+        targets=found.targets,
+        settings=found.settings,
+    )
+    return manifest, found.graphs
+
+
 def export_bundle(
-    model: str, precision: Precision = "int8", adapter: Path | None = None, output: Path | None = None
+    model: str,
+    precision: Precision = "int8",
+    adapter: Path | None = None,
+    output: Path | None = None,
+    device: Device = CPU,
 ) -> Path:
+    """The graphs are checked on `device`."""
+    if precision == "int8" and device.name != CPU.name:
+        raise DeviceUnavailable(f"int8 graphs are for the CPU. {device.name} runs float16 and float32.")
     folder = (output or bundle_folder(model, precision)).resolve()
     if output and folder.exists() and not _holds_only_a_bundle(folder):
         raise BadFile(f"{folder} holds other things than a bundle. Choose a new folder.")
     log.info("Fetching %s", model)
     pretrained = Pretrained.fetch(model)
-    if (family := pretrained.config.get("model_type")) not in FAMILIES:
-        raise ModelUnavailable(f"{model} is a {family} model. Booth exports: {', '.join(FAMILIES)}.")
 
     partial, replaced, lock = (folder.with_name(f".{folder.name}.{kind}") for kind in ("partial", "replaced", "lock"))
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -37,11 +80,12 @@ def export_bundle(
         partial.mkdir()
         try:
             bar = progress.add_task(f"Exporting {model}", total=None)
-            manifest, graphs = FAMILIES[family](pretrained, partial, precision, adapter)
+            manifest, graphs = describe(pretrained, partial, precision, adapter)
             for graph in graphs:
-                for stage in write_graph, check_graph:
-                    stage(graph, partial, precision)
-                    progress.update(bar, total=2 * len(graphs), advance=1)
+                expected = graph.results()
+                write_graph(graph, partial, precision)
+                check_graph(graph, expected, partial, precision, device)
+                progress.update(bar, total=len(graphs), advance=1)
             manifest.files = {path.name: file_hash(path) for path in sorted(partial.iterdir())}
             (partial / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
             if folder.exists():

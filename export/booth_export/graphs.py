@@ -2,10 +2,10 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx_ir as ir
@@ -14,16 +14,18 @@ from onnx_ir.passes import common as passes
 from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
-from booth.arrays import Feeds
+from booth.arrays import Array, Feeds
 from booth.engine.bundle import Precision
+from booth.engine.devices import Device
 from booth.engine.graph import Graph
+from booth.engine.selftest import compare, save_case
 from booth.errors import ModelUnavailable
-from booth_export.quantize import quantize, write_probe
+from booth_export.quantize import quantize
 from booth_export.smoothing import smooth
+from booth_training.models.layers import as_tensors, narrow
 
 OPSET = 23
-# The largest error that passes, relative to an output's norm, and the least share of equal token ids.
-TOLERANCES = {"float32": (1e-3, 1.0), "int8": (0.25, 0.75)}
+KEPT_OUTPUTS = 3  # for the self-test: the first ones, which are the results, and the last, which depends on most
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +36,29 @@ class GraphSpec:
     module: nn.Module
     call: Callable[[dict[str, Tensor]], Sequence[Tensor]]  # runs the module on named inputs
     outputs: list[str]
+    resident: Collection[str]  # the inputs that stay on the device, and so have the weights' type
     varying: Callable[[str], Sequence[int]]  # the axes of an input that change from call to call
-    examples: Sequence[Feeds]  # the first is traced, so none of its varying axes may be 1; all are checked
+    examples: Sequence[Feeds]  # the first is traced, so none of its varying axes may be 1; the last is the self-test
+    replays: bool = False
+
+    def typed(self, feeds: Feeds, precision: Precision) -> Feeds:
+        dtype = np.float16 if precision == "float16" else np.float32
+        return feeds | {name: feeds[name].astype(dtype) for name in self.resident}
+
+    @torch.no_grad()
+    def results(self) -> list[dict[str, Array]]:
+        tensors = (self.call(as_tensors(feeds)) for feeds in self.examples)
+        return [{name: tensor.numpy() for name, tensor in zip(self.outputs, own, strict=True)} for own in tensors]
+
+
+class Description(NamedTuple):
+    """What a model's family puts into a bundle. A recognizer has no `targets`."""
+
+    family: str
+    sources: list[str]
+    targets: list[str]
+    settings: dict[str, Any]
+    graphs: list[GraphSpec]
 
 
 class _Flat(nn.Module):
@@ -47,15 +70,13 @@ class _Flat(nn.Module):
         return tuple(self._call(dict(zip(self._names, inputs, strict=True))))
 
 
-def as_tensors(feeds: Mapping[str, Any]) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in feeds.items()}
-
-
 def write_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
     log.info("Exporting the %s", spec.name)
     if precision == "int8":
-        smooth(spec.module, lambda: [spec.call(as_tensors(feeds)) for feeds in spec.examples])
-    inputs = as_tensors(spec.examples[0])
+        smooth(spec.module, spec.results)
+    elif precision == "float16":
+        narrow(spec.module)
+    inputs = as_tensors(spec.typed(spec.examples[0], precision))
     shapes = [dict.fromkeys(spec.varying(name), torch.export.Dim.DYNAMIC) for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -73,25 +94,20 @@ def write_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
     model = program.model
     if precision == "int8":
         quantize(model)
-        write_probe(folder)
     optimize(model)
     passes.ClearMetadataAndDocStringPass()(model)  # stack traces, with the paths of this machine
     ir.save(model, folder / f"{spec.name}.onnx", external_data=f"{spec.name}.weights")
 
 
-@torch.no_grad()
-def check_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
-    graph = Graph(folder / f"{spec.name}.onnx")
-    error, agreement = 0.0, 1.0
-    for feeds in spec.examples:
-        for ours, tensor in zip(graph(feeds), spec.call(as_tensors(feeds)), strict=True):
-            theirs = tensor.numpy()
-            if theirs.dtype.kind == "i":
-                agreement = min(agreement, float(np.mean(ours == theirs)))
-            else:
-                error = float(np.maximum(error, np.linalg.norm(ours - theirs) / (np.linalg.norm(theirs) + 1e-9)))
-    summary = f"the largest relative error is {error:.1e}, and {agreement:.0%} of its choices agree"
-    max_error, min_agreement = TOLERANCES[precision]
-    if not (error <= max_error and agreement >= min_agreement):
-        raise ModelUnavailable(f"The exported {spec.name} differs from PyTorch: {summary}")
-    log.info("Checked the %s against PyTorch: %s", spec.name, summary)
+def check_graph(
+    spec: GraphSpec, expected: list[dict[str, Array]], folder: Path, precision: Precision, device: Device
+) -> None:
+    """`expected` is the spec's results from before it was written, in float32."""
+    graph = Graph(folder / f"{spec.name}.onnx", device, replays=spec.replays)
+    for feeds, outputs in zip(spec.examples, expected, strict=True):
+        difference = compare(graph, spec.typed(feeds, precision), spec.resident, outputs)
+        if not difference.passes(precision):
+            raise ModelUnavailable(f"The exported {spec.name} differs from PyTorch on {device}: {difference}")
+        log.info("Checked the %s against PyTorch: %s", spec.name, difference)
+    kept = {name: expected[-1][name] for name in [*spec.outputs[:KEPT_OUTPUTS], spec.outputs[-1]]}
+    save_case(graph.path, spec.typed(spec.examples[-1], precision), spec.resident, kept)

@@ -3,14 +3,12 @@
 One scale for a whole input, as ONNX Runtime's dynamic quantization takes, would let one stream change another's result.
 """
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 
 from booth.arrays import Floats
-from booth.engine.graph import PROBE, PROBE_SIZE
 
 SILU_LOWEST = -0.2785
 
@@ -94,14 +92,3 @@ def quantize(model: ir.Model) -> None:
             ir.convenience.replace_nodes_and_values(graph, node, [node], [], node.outputs, [result])
         del graph.initializers[name]
     graph.sort()
-
-
-def write_probe(folder: Path) -> None:
-    """The graph with which the runtime finds out whether its processor's int8 products saturate."""
-    square = (PROBE_SIZE, PROBE_SIZE)
-    rows = ir.val("rows", ir.DataType.UINT8, square)
-    matrix = ir.val("matrix", ir.DataType.INT8, square, const_value=ir.tensor(np.full(square, 127, np.int8)))
-    sums = ir.val("sums", ir.DataType.INT32, square)
-    product = ir.node("MatMulInteger", [rows, matrix], outputs=[sums])
-    graph = ir.Graph([rows], [sums], nodes=[product], initializers=[matrix], opset_imports={"": 13}, name="probe")
-    ir.save(ir.Model(graph, ir_version=10), folder / PROBE)

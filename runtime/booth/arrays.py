@@ -1,8 +1,11 @@
 """Array types shared across the runtime."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
-Feeds = dict[str, NDArray[np.generic]]
+Array = NDArray[Any]
+Feeds = dict[str, Array]

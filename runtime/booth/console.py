@@ -10,9 +10,11 @@ from rich.progress import Progress, TimeElapsedColumn
 stderr = Console(stderr=True)
 
 
-def progress_bar() -> Progress:
+def progress_bar(shown: bool = True) -> Progress:
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    return Progress(*columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal)
+    return Progress(
+        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not (shown and stderr.is_terminal)
+    )
 
 
 def show_logs() -> None:

@@ -28,6 +28,10 @@ class ModelUnavailable(BoothError):
     code = "model_unavailable"
 
 
+class DeviceUnavailable(BoothError):
+    code = "device_unavailable"
+
+
 class IdleTimeout(BoothError):
     code = "idle_timeout"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from booth.arrays import Floats
@@ -10,14 +9,15 @@ from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
 from booth.audio.files import read_audio, stream_audio
 from booth.engine.batching import advance
 from booth.engine.bundle import Bundle
-from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR, prepare
+from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
+from booth.engine.loading import Model, Placed
 from booth.errors import BadFile
 from booth.languages import choose_language, language_code
 from booth.latency import POLICIES
 from booth.passages import Passage, gather
 from booth.protocol import Event, Latency
 from booth.recognition.live import LiveListener
-from booth.recognition.parakeet import Recognizer
+from booth.recognition.recognizer import Recognizer
 from booth.recognition.whole import WholeListener
 from booth.sample import SAMPLE
 from booth.sentences import split_sentences
@@ -32,7 +32,7 @@ class Interpreter:
     """Models load when first needed, and are exported first if they never were. Use it from one thread at a time.
 
     `recognizer` and `translator` are hub names, checkpoint folders or bundle folders. With `fixed_step`, steps never
-    lengthen, which makes live text independent of timing and load.
+    lengthen, which makes live text independent of timing and load. `device` is auto, cpu, cuda, cuda:N or webgpu.
     """
 
     def __init__(
@@ -41,32 +41,47 @@ class Interpreter:
         translator: str | Path = DEFAULT_TRANSLATOR,
         max_streams: int = DEFAULT_MAX_STREAMS,
         fixed_step: bool = False,
+        device: str = "auto",
     ) -> None:
-        self._models = str(recognizer), str(translator)
+        self._recognizer = Model(str(recognizer), "recognizer", device, lambda placed: Recognizer(placed, max_streams))
+        self._translator = Model(str(translator), "translator", device, Translator)
         self._max_streams, self._fixed_step = max_streams, fixed_step
 
-    @cached_property
+    @classmethod
+    def of(cls, recognizer: Placed, translator: Placed, max_streams: int = DEFAULT_MAX_STREAMS) -> "Interpreter":
+        """For bundles that are already on their devices."""
+        interpreter = cls(max_streams=max_streams, fixed_step=True, device="cpu")
+        interpreter._recognizer.placed, interpreter._translator.placed = recognizer, translator
+        return interpreter
+
+    @property
     def recognizer_bundle(self) -> Bundle:
-        return prepare(self._models[0], "recognizer")
+        return self._recognizer.placed.bundle
 
-    @cached_property
+    @property
     def translator_bundle(self) -> Bundle:
-        return prepare(self._models[1], "translator")
+        return self._translator.placed.bundle
 
-    @cached_property
+    @property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.recognizer_bundle, self._max_streams)
+        return self._recognizer.loaded
 
-    @cached_property
+    @property
     def translator(self) -> Translator:
-        return Translator(self.translator_bundle)
+        return self._translator.loaded
+
+    def describe(self, role: str) -> dict[str, str]:
+        """The checkpoint, precision, device and provider of the "recognizer" or the "translator"."""
+        return (self._recognizer if role == "recognizer" else self._translator).describe()
 
     def routes(self) -> dict[str, list[str]]:
         """The targets of each spoken language."""
         return {source: self._targets_of(source) for source in self.recognizer_bundle.manifest.sources}
 
     def warm_up(self) -> None:
-        """Runs every graph once, so that the first stream doesn't pay for it."""
+        """Runs every graph once, so that the first stream doesn't pay for it. CUDA keeps what it records for one
+        thread, so call this on the one that will advance the streams."""
+        self.translator.decode.warm_up(self._max_streams)
         source, targets = max(self.routes().items(), key=lambda route: len(route[1]))
         stream = self.open(source, targets)
         stream.feed(read_audio(SAMPLE)[:SAMPLE_RATE])

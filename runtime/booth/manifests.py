@@ -17,6 +17,8 @@ class Utterance(BaseModel):
     offset: NonNegativeFloat = 0.0
     duration: PositiveFloat | None = None
     language: str | None = None
+    speaker: str | None = None
+    split: str | None = None
     text: str | None = None
     translations: dict[str, str] = {}
     word_ends: list[float | None] | None = None  # in seconds from the file's start
@@ -26,7 +28,7 @@ class Utterance(BaseModel):
         return recording[round(self.offset * rate) : end]
 
 
-def read_manifest(path: Path) -> list[Utterance]:
+def read_manifest(path: Path, needs_text: bool = False) -> list[Utterance]:
     rows = []
     for number, line in enumerate(read_lines(path), 1):
         if line.strip():
@@ -34,5 +36,7 @@ def read_manifest(path: Path) -> list[Utterance]:
                 row = Utterance.model_validate_json(line)
             except ValidationError as error:
                 raise BadFile(f"{path}, line {number}: {explain(error)}") from error
+            if needs_text and row.text is None:
+                raise BadFile(f"{path}, line {number}: text: Field required")
             rows.append(row.model_copy(update={"audio": path.parent / row.audio}))
     return rows

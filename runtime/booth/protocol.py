@@ -67,6 +67,7 @@ class Stats(BaseModel):
     words_per_second: float
     real_time_factor: float
     stage_seconds: dict[str, float]
+    graph_seconds: float
 
 
 class Done(BaseModel):

@@ -6,11 +6,24 @@ PUNCTUATION = ".,?!:;…"  # what closes a word
 CLAUSE_LIMIT = 50  # words after which a comma ends a segment
 WORD_LIMIT = 70
 
+HAN = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"  # with its punctuation
+
+_UNIT = re.compile(rf"\s*(?:[{HAN}]|[^\s{HAN}]+)")
 _CLOSERS = "\"'”’»)]"
 _ABBREVIATION = re.compile(
     r"\W*(?:(?:\w\.){2,}|[^\W\dI]\.|(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|Inc|Ltd|Co"
     r"|Corp|Ph\.D|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|Mme|Mlle|Nr|Hr|Fr|Sra|vs|cf|ca|approx|bzw)\.)"
 )
+
+
+def units(text: str) -> list[str]:
+    """Words, or characters in Chinese, each with the space before it."""
+    return _UNIT.findall(text)
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it starts in a script that has no spaces between its words."""
+    return bool(re.match(f"[{HAN}]", text))
 
 
 def has_full_stop(word: str) -> bool:
@@ -34,4 +47,8 @@ def split_sentences(text: str) -> list[str]:
         if not sentences or ends_segment(sentences[-1][-1], word, len(sentences[-1])):
             sentences.append([])
         sentences[-1].append(word)
-    return [" ".join(words) for words in sentences]
+    return [
+        piece.strip()
+        for words in sentences
+        for piece in re.split(r"(?<=[。！？])(?![。！？”」』）]|$)", " ".join(words))
+    ]

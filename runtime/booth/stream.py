@@ -11,7 +11,7 @@ from booth.audio.pcm import is_sound
 from booth.errors import BadAudio
 from booth.protocol import Ack, Done, Event, Stats, Text
 from booth.recognition.live import LiveListener
-from booth.recognition.parakeet import Job
+from booth.recognition.recognizer import Job
 from booth.recognition.transcript import Transcript
 from booth.recognition.whole import WholeListener
 from booth.translation.incremental import Translation
@@ -29,6 +29,7 @@ class Stream:
         self.listener, self.translations = listener, translations
         self.transcript = Transcript(source)
         self.stage_seconds = dict.fromkeys(STAGES, 0.0)  # its share of the batches that it was in
+        self.graph_seconds = 0.0
         self.ended = self.done = False
         self._gate = SpeechGate()
         self._client_rate = client_rate
@@ -120,4 +121,5 @@ class Stream:
             words_per_second=round(words / busy, 1) if busy else 0.0,
             real_time_factor=round(busy / seconds, 4) if seconds else 0.0,
             stage_seconds={stage: round(spent, 4) for stage, spent in self.stage_seconds.items()},
+            graph_seconds=round(self.graph_seconds, 4),
         )

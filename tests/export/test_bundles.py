@@ -3,22 +3,21 @@ import os
 import shutil
 
 import pytest
-from safetensors.torch import save_file
 
+from booth.engine import selftest
 from booth.engine.bundle import Bundle, bundle_folder, installed_folders
+from booth.engine.loading import Placed
 from booth.errors import BadFile, ModelUnavailable
 from booth.interpreter import Interpreter
-from booth_export import bundles, graphs
-from booth_training.models.checkpoints import Pretrained
-from booth_training.models.parakeet import Parakeet
-from tests.helpers import booth, live, seconds, text_of
+from booth_bench.random_models import ADAPTER
+from booth_export import bundles
+from tests.helpers import booth
+from tests.workloads import recognized
 
 
 @pytest.fixture(scope="module")
 def adapter(tiny_parakeet):
-    path = tiny_parakeet.with_name("adapter.safetensors")
-    save_file(Parakeet(Pretrained.fetch(str(tiny_parakeet))).adapter().state_dict(), path)
-    return path
+    return tiny_parakeet / ADAPTER
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def installed(exported, tiny_parakeet, tmp_path, monkeypatch):
 
 
 def test_a_bundle_is_served_from_any_folder(exported, sample):
-    assert text_of(live(Interpreter(recognizer=exported), seconds(sample, 0, 2)))
+    assert recognized(Placed(Bundle.open(exported)), sample)
 
 
 def test_an_interrupted_export_leaves_the_old_bundle(installed, tiny_parakeet, adapter, monkeypatch):
@@ -49,7 +48,7 @@ def test_an_interrupted_export_leaves_the_old_bundle(installed, tiny_parakeet, a
 
 
 def test_a_graph_that_differs_from_pytorch_is_not_installed(tiny_parakeet, adapter, tmp_path, monkeypatch):
-    monkeypatch.setitem(graphs.TOLERANCES, "int8", (1e-9, 1.0))
+    monkeypatch.setitem(selftest.TOLERANCES, "int8", (1e-9, 1.0))
     with pytest.raises(ModelUnavailable, match="differs from PyTorch"):
         bundles.export_bundle(str(tiny_parakeet), adapter=adapter, output=tmp_path / "bundle")
     assert not (tmp_path / "bundle").exists()

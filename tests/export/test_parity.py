@@ -9,7 +9,8 @@ from transformers import AutoProcessor, AutoTokenizer, ParakeetForTDT, T5ForCond
 
 from booth.engine.bundle import Bundle
 from booth.engine.catalog import DEFAULT_RECOGNIZER
-from booth.recognition.parakeet import Job, Recognizer
+from booth.engine.loading import Placed
+from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.windows import Window
 from booth.translation.translator import Sentence, Translator
 from booth_export.bundles import export_bundle
@@ -24,7 +25,7 @@ LINES = [
 
 @pytest.fixture
 def float32(tmp_path):
-    yield lambda model: Bundle.open(export_bundle(model, "float32", output=tmp_path / "bundle"))
+    yield lambda model: Placed(Bundle.open(export_bundle(model, "float32", output=tmp_path / "bundle")))
     shutil.rmtree(tmp_path / "bundle", ignore_errors=True)
 
 
@@ -38,9 +39,9 @@ def test_parakeet_gives_the_same_encoding_and_tokens(float32, sample):
 
     encoded = recognizer.encode([job])
     expected = theirs.get_audio_features(**inputs).pooler_output[0, : job.window.frames]
-    np.testing.assert_allclose(encoded[0], expected, atol=2e-3)
+    np.testing.assert_allclose(encoded[0].table, expected, atol=2e-3)
 
-    recognizer.decode([job], encoded)
+    recognizer.decode(encoded)
     tokens = theirs.generate(**inputs, return_dict_in_generate=True).sequences[0].tolist()
     assert [token.id for token in job.tokens] == [token for token in tokens if token != theirs.config.blank_token_id]
     assert len(job.tokens) > 30

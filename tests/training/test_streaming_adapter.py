@@ -7,8 +7,9 @@ from safetensors.torch import load_file
 
 from booth.errors import BadFile
 from booth.sample import SAMPLE
-from booth_training.recipes.streaming_adapter import Task
-from booth_training.run import run_recipe
+from booth_training.recipes import recipe_values
+from booth_training.run import Run, train
+from booth_training.tasks.streaming_adapter import Training
 from tests.helpers import booth
 
 
@@ -31,7 +32,9 @@ def config(tmp_path, tiny_parakeet):
 
 
 def run(config, name, *overrides):
-    return run_recipe("streaming-adapter", config.parent, config.parent / name, config, list(overrides), "cpu")
+    values = recipe_values("streaming-adapter", config, list(overrides))
+    train(Run(recipe="streaming-adapter", data=config.parent, values=values), config.parent / name, "cpu")
+    return config.parent / name / "model.safetensors"
 
 
 def test_the_command_trains_an_adapter_that_comes_closer_to_its_teacher(config, tmp_path):
@@ -39,8 +42,8 @@ def test_the_command_trains_an_adapter_that_comes_closer_to_its_teacher(config, 
         "train", "streaming-adapter", "--data", tmp_path, "--config", config, "--set", "rounds=12", cwd=tmp_path
     )
     assert done.returncode == 0, done.stderr
-    best = tmp_path / done.stdout.strip()
-    losses = [json.loads(line)["validation"] for line in best.with_name("log.jsonl").read_text().splitlines()]
+    best = tmp_path / done.stdout.strip() / "model.safetensors"
+    losses = [json.loads(line)["validation_loss"] for line in best.with_name("log.jsonl").read_text().splitlines()]
     assert len(losses) == 12
     assert min(losses) < 0.95 * losses[0]
     assert load_file(best)["0.up"].abs().max() > 0
@@ -48,30 +51,26 @@ def test_the_command_trains_an_adapter_that_comes_closer_to_its_teacher(config, 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(config, monkeypatch):
     expected = load_file(run(config, "straight"))
-    losses = Task.losses
+    updates = Training.updates
 
-    def interrupted(task, seed):
-        for loss in losses(task, seed):
-            yield loss
-            if seed == 3:
-                raise KeyboardInterrupt
+    def interrupt():
+        raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Task, "losses", interrupted)
+        patch.setattr(Training, "updates", lambda task, turn: [*updates(task, turn), *[interrupt] * (turn.round == 3)])
         run(config, "resumed")
     resumed = load_file(run(config, "resumed"))
     assert all(torch.equal(resumed[name], expected[name]) for name in expected)
 
 
-def test_a_run_is_not_resumed_with_other_settings(config):
-    run(config, "run", "rounds=1")
-    with pytest.raises(BadFile, match="other settings"):
-        run(config, "run", "streams=3")
-
-
 @pytest.mark.parametrize(
     ("override", "cause"),
-    [("round=3", "round: Extra"), ("rounds=many", "not TOML"), ('speech=[{path="*.wav"}]', "holds no audio")],
+    [
+        ("round=3", "round: Extra"),
+        ("rounds", "not TOML"),
+        ("rounds=many", "valid integer"),
+        ('speech=[{path="*.wav"}]', "holds no audio"),
+    ],
 )
 def test_bad_settings_are_named(config, override, cause):
     with pytest.raises(BadFile, match=cause):

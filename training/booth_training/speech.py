@@ -6,8 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
-from booth.audio.files import read_audio
+from booth.audio.files import read_audio, read_utterances
 from booth.errors import BadFile
 from booth.manifests import read_manifest
 
@@ -28,12 +27,10 @@ class Source(BaseModel):
         path = data / self.path
         groups: dict[Path, list[Floats]] = defaultdict(list)
         if path.suffix == ".jsonl":
-            recordings: dict[Path, Floats] = {}
-            for row in read_manifest(path):
-                if row.id.startswith(self.only) and not (self.without and row.id.startswith(self.without)):
-                    if row.audio not in recordings:
-                        recordings[row.audio] = read_audio(row.audio)
-                    groups[row.audio].append(row.cut(recordings[row.audio], SAMPLE_RATE))
+            rows = [row for row in read_manifest(path) if row.id.startswith(self.only)]
+            rows = [row for row in rows if not (self.without and row.id.startswith(self.without))]
+            for row, samples in zip(rows, read_utterances(rows), strict=True):
+                groups[row.audio].append(samples)
         else:
             for file in sorted(path.parent.glob(path.name)):
                 if file.stat().st_size:

@@ -1,6 +1,6 @@
 """Audio and video files, decoded piece by piece to 16 kHz mono."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import numpy as np
 from av.container import InputContainer
 
 from booth.arrays import Floats
+from booth.audio.features import SAMPLE_RATE
 from booth.audio.pcm import Downmixer, is_sound
 from booth.audio.truncation import declared_seconds, is_cut_short
 from booth.errors import BadFile
+from booth.manifests import Utterance
 
 TOLERATED_PACKETS = 2  # a trailing tag reads as a bad packet or two
 
@@ -75,3 +77,9 @@ def stream_audio(path: Path) -> Iterator[Floats]:
 
 def read_audio(path: Path) -> Floats:
     return np.concatenate([np.zeros(0, np.float32), *stream_audio(path)])
+
+
+def read_utterances(rows: Sequence[Utterance]) -> list[Floats]:
+    """Each file is decoded once."""
+    recordings = {path: read_audio(path) for path in dict.fromkeys(row.audio for row in rows)}
+    return [row.cut(recordings[row.audio], SAMPLE_RATE) for row in rows]

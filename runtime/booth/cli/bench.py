@@ -1,11 +1,12 @@
 """`booth bench`. docs/benchmark.md defines every figure."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option, Typer
 
-from booth.cli.options import FixedStep, RecognizerName, Source, Targets, TranslatorName, split_targets
+from booth.cli.options import DeviceName, FixedStep, RecognizerName, Source, Targets, TranslatorName, split_targets
 from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 from booth.protocol import Latency
 
@@ -48,6 +49,7 @@ def live(
     peers: WithPeers = False,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
     output: Output = RESULTS,
 ) -> None:
     """Play recordings through the socket in real time, and score the text and its timing."""
@@ -55,7 +57,10 @@ def live(
 
     if fast and (peers or whisperlivekit):
         raise BadParameter("WhisperLiveKit can't be measured with --fast")
-    target, session = _target(url, whisperlivekit, latency, fixed_step), Bench(output, recognizer, translator, peers)
+    target, session = (
+        _target(url, whisperlivekit, latency, fixed_step),
+        Bench(output, recognizer, translator, peers, device),
+    )
     materials = [session.material(dataset, source, split_targets(targets), noise) for dataset in datasets]
     session.live(target, materials, streams, paced=not fast)
     session.report()
@@ -79,13 +84,14 @@ def capacity(
     peers: WithPeers = False,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
     output: Output = RESULTS,
 ) -> None:
     """Search for the most concurrent streams that hold a latency bound."""
     from booth_bench.capacity import Bound
     from booth_bench.commands import Bench
 
-    target, session = _target(url, whisperlivekit, latency, False), Bench(output, recognizer, translator, peers)
+    target, session = _target(url, whisperlivekit, latency, False), Bench(output, recognizer, translator, peers, device)
     materials = [session.material(dataset, source, split_targets(targets)) for dataset in datasets]
     lengths = {"trial_seconds": trial_seconds, "confirm_seconds": confirm_seconds}
     bound = Bound(p95_lag=p95_lag, long_yaal=long_yaal, added_error_rate=added_wer, **lengths)
@@ -103,6 +109,7 @@ def text(
     singly: Annotated[int, Option(min=0, help="Rows to translate one at a time as well.")] = 50,
     peers: WithPeers = False,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
     output: Output = RESULTS,
 ) -> None:
     """Time and score text translation, in bulk and one sentence at a time."""
@@ -110,7 +117,7 @@ def text(
 
     if not targets:
         raise BadParameter("--to is needed")
-    session = Bench(output, DEFAULT_RECOGNIZER, translator, peers)
+    session = Bench(output, DEFAULT_RECOGNIZER, translator, peers, device)
     for target in split_targets(targets):
         session.text(table, source, target, skip, every, singly)
     session.report()
@@ -126,6 +133,7 @@ def files(
     peers: WithPeers = False,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
     output: Output = RESULTS,
 ) -> None:
     """Time and score offline transcription: of each reference utterance, or with --seconds of one long file."""
@@ -135,13 +143,69 @@ def files(
         raise BadParameter("--peers needs --seconds")
     if targets and seconds:
         raise BadParameter("--seconds times transcription alone, and takes no --to")
-    session = Bench(output, recognizer, translator, peers)
+    session = Bench(output, recognizer, translator, peers, device)
     for dataset in datasets:
         material = session.material(dataset, source, split_targets(targets), noise, timed=False)
         if seconds:
             session.files(material, seconds)
         else:
             session.offline(material)
+    session.report()
+
+
+@bench.command("device")
+def on_device(
+    device: DeviceName = "auto",
+    size: Annotated[Literal["full", "tiny"], Option(help="tiny checks a slow or a software device.")] = "full",
+    most_seconds: Annotated[float, Option(min=0, help="Batches stop growing once one takes this long.")] = 1,
+    most_streams: Annotated[int, Option(min=1, max=512, help="The largest batch, and the most sockets.")] = 512,
+    socket_seconds: Annotated[float, Option(min=3)] = 15,
+    output: Output = RESULTS,
+) -> None:
+    """Check and time the default architectures on a device, with random weights and no downloads."""
+    from booth.engine.gpus import open_device
+
+    opened = open_device(device)
+    from booth_bench.commands import Bench
+    from booth_bench.device import DeviceBench
+
+    session = Bench(output, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR)
+    with TemporaryDirectory() as folder:
+        session.add(DeviceBench(opened, size, Path(folder), most_seconds, most_streams, socket_seconds).run())
+    session.report()
+
+
+@bench.command()
+def float16(
+    datasets: Datasets,
+    source: Source,
+    targets: Targets,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    output: Output = RESULTS,
+) -> None:
+    """Score float16 against float32 in PyTorch on the CPU, and stop at any overflow."""
+    from booth_bench.commands import Bench
+    from booth_bench.half_precision import measure_half
+
+    session = Bench(output, recognizer, translator)
+    materials = [session.material(dataset, source, split_targets(targets), timed=False) for dataset in datasets]
+    session.add(measure_half(recognizer, translator, materials))
+    session.report()
+
+
+@bench.command()
+def papers(
+    runs: Annotated[Path, Argument(help="The folder that holds the runs of `booth train`.")] = Path("runs"),
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Score trained runs, and set them beside the figures of their papers."""
+    from booth_bench.commands import Bench
+    from booth_bench.papers import compare_with_papers
+
+    session = Bench(output, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR)
+    session.add(compare_with_papers(runs, device))
     session.report()
 
 

@@ -5,16 +5,18 @@ import sys
 import typer
 
 from booth.cli.bench import bench
-from booth.cli.models import doctor, export, models, train
+from booth.cli.doctor import doctor
+from booth.cli.models import export, models, train
 from booth.cli.serve import serve
 from booth.cli.stream import stream
 from booth.cli.translate import translate
 from booth.console import show_error, show_logs
 from booth.errors import BoothError
 
-EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train"}
+EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train", "librosa": "train", "tensorboard": "train"}
 EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
 EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebleu", "whisper_normalizer"], "bench")
+EXTRAS["transformers"] = "bench-device"
 
 app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
 for command in serve, stream, translate, export, models, doctor, train:

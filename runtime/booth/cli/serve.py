@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from booth.cli.options import FixedStep, RecognizerName, TranslatorName
+from booth.cli.options import DeviceName, FixedStep, RecognizerName, TranslatorName
 from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 
 
@@ -15,12 +15,13 @@ def serve(
     translator: TranslatorName = DEFAULT_TRANSLATOR,
     max_streams: Annotated[int, Option(min=1, help="Further streams are refused.")] = DEFAULT_MAX_STREAMS,
     fixed_step: FixedStep = False,
+    device: DeviceName = "auto",
 ) -> None:
     """Serve live interpretation. Missing models are prepared first."""
     from booth.interpreter import Interpreter
     from booth.server.app import Service, listen
 
-    interpreter = Interpreter(recognizer, translator, max_streams, fixed_step)
+    interpreter = Interpreter(recognizer, translator, max_streams, fixed_step, device)
     with listen(host, port) as listener:
         interpreter.routes()  # any export runs now, where Ctrl-C can stop it
         asyncio.run(Service(interpreter, allow_origin or ()).serve(listener))

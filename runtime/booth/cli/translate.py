@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from booth.cli.options import RecognizerName, Source, Targets, TranslatorName, split_targets
+from booth.cli.options import DeviceName, RecognizerName, Source, Targets, TranslatorName, split_targets
 from booth.console import progress_bar, show_error
 from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 from booth.errors import BadFile
@@ -29,6 +29,7 @@ def translate(
     output_dir: Annotated[Path | None, Option(help="Write NAME.LANGUAGE.FORMAT files here.")] = None,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
 ) -> None:
     """Translate files, without a server. Where --to is the source, or is left out, they are transcribed."""
     from booth.interpreter import Interpreter
@@ -41,7 +42,7 @@ def translate(
         raise BadParameter("subtitles for several files or languages need --output-dir")
     outputs = _plan_outputs(files, languages, output_format, output_dir) if output_dir else {}
 
-    interpreter, failed = Interpreter(recognizer, translator), False
+    interpreter, failed = Interpreter(recognizer, translator, device=device), False
     for file in files:
         if text:
             results = _translate_text(interpreter, file, source, languages)

@@ -4,17 +4,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from booth.recognition.parakeet import Recognizer
+from booth.engine.graph import graph_clock
+from booth.recognition.recognizer import Recognizer
 from booth.stream import Stream
 from booth.translation.translator import Sentence, Translator
 
 
 @contextmanager
 def timed(stage: str, streams: Sequence[Stream]) -> Iterator[None]:
-    started = time.perf_counter()
+    started, in_graphs = time.perf_counter(), graph_clock.seconds
     yield
     for stream in streams:
         stream.stage_seconds[stage] += (time.perf_counter() - started) / len(streams)
+        stream.graph_seconds += (graph_clock.seconds - in_graphs) / len(streams)
 
 
 def advance(recognizer: Recognizer, streams: Sequence[Stream], on_transcript: Callable[[], None] | None = None) -> None:
@@ -24,7 +26,7 @@ def advance(recognizer: Recognizer, streams: Sequence[Stream], on_transcript: Ca
         every_job = [job for own in jobs for job in own]
         encoded = recognizer.encode(every_job)
     with timed("transducer", streams):
-        recognizer.decode(every_job, encoded)
+        recognizer.decode(encoded)
         for stream, own in zip(streams, jobs, strict=True):
             stream.recognized(own)
     if on_transcript:

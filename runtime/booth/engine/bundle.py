@@ -16,7 +16,7 @@ from booth.errors import ModelUnavailable, explain
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
-Precision = Literal["int8", "float32"]
+Precision = Literal["int8", "float16", "float32"]
 
 
 class Manifest(BaseModel):
@@ -41,7 +41,8 @@ def bundle_folder(model: str, precision: Precision = "int8") -> Path:
     """Where the bundle of a hub name or a checkpoint folder is kept."""
     if Path(model).is_dir():
         folder = Path(model).resolve()
-        model = f"{folder.name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
+        changed = [file.stat().st_mtime_ns for file in sorted(folder.glob("*.safetensors"))]  # by more training
+        model = f"{folder.name}-{hashlib.sha256(f'{folder} {changed}'.encode()).hexdigest()[:8]}"
     return bundles_folder() / f"{model.replace('/', '--')}.{precision}"
 
 

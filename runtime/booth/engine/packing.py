@@ -10,7 +10,7 @@ import numpy as np
 
 from booth.arrays import Feeds, Floats, Indices
 
-MASKED = -1e9
+MASKED = -3e4  # finite in float16 too
 
 
 def additive_mask(visible: np.typing.NDArray[np.bool_]) -> Floats:

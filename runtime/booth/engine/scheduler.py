@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ from booth.audio.features import SAMPLE_RATE
 from booth.engine.batching import advance, timed
 from booth.errors import BoothError
 from booth.protocol import Error, Event
-from booth.recognition.parakeet import Recognizer
+from booth.recognition.recognizer import Recognizer
 from booth.stream import Stream
 
 INBOX_COMMANDS = 512
@@ -50,8 +51,10 @@ class Handle:
 
 
 class Scheduler:
-    def __init__(self, recognizer: Recognizer) -> None:
-        self._recognizer = recognizer
+    def __init__(self, load: Callable[[], Recognizer]) -> None:
+        """`load` runs on the scheduler's thread. Add no stream before `loaded` is done."""
+        self._load = load
+        self.loaded: Future[None] = Future()
         self._handles: list[Handle] = []
         self._wake = threading.Event()
         self._stopping = False
@@ -83,6 +86,13 @@ class Scheduler:
         self._thread.join()
 
     def _run(self) -> None:
+        self.loaded.set_running_or_notify_cancel()
+        try:
+            self._recognizer = self._load()
+        except Exception as error:
+            self.loaded.set_exception(error)
+            return
+        self.loaded.set_result(None)
         while self._wake.wait() and not self._stopping:
             self._wake.clear()
             for handle in list(self._handles):

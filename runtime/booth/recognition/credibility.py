@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from booth.audio.gate import Frame
-from booth.recognition.parakeet import Recognizer
+from booth.recognition.recognizer import Recognizer
 from booth.recognition.words import Word
 
 LIKELY = 0.6

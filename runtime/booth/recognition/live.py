@@ -10,7 +10,7 @@ from booth.audio.features import FRAME_SAMPLES
 from booth.audio.gate import Boundary, Frame
 from booth.recognition.commit import CommitRule, Committer
 from booth.recognition.credibility import NEAR_FRAMES, SHORT_FRAMES, credible, lone_words
-from booth.recognition.parakeet import Job, Recognizer
+from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.transducer import Token
 from booth.recognition.windows import SlidingWindow
 from booth.recognition.words import Heard, Word

@@ -1,17 +1,19 @@
-"""Greedy decoding of a token-and-duration transducer, for a batch of windows at once."""
+"""Greedy decoding of a token-and-duration transducer, for a batch of windows at once.
 
-from collections.abc import Callable, Sequence
+The encoded frames and the predictor's states stay in two tables on the device, and a step names their rows.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from booth.arrays import Feeds, Floats
+from booth.engine.graph import Call
 
 MAX_TOKENS_PER_FRAME = 10
-
-# Takes `frame`, `token` and `state`. Gives the best token, its duration, its probability and the state after `token`.
-StepFunction = Callable[[Feeds], Sequence[np.typing.NDArray[Any]]]
+FRESH_STATE = 0  # a row of zeros that is never written
+STATES_PER_SEARCH = 3  # the checkpoint's, the current one, and the next
 
 
 class Token(NamedTuple):
@@ -21,38 +23,51 @@ class Token(NamedTuple):
     probability: float
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """Where decoding stands: the next frame to read, the last token, and the predictor's state before that token."""
 
     frame: int
     token: int
-    state: Floats
+    state: int = FRESH_STATE
 
 
 @dataclass
 class Search:
-    """Decodes `encoded`, whose first row is frame `start`, and keeps the first checkpoint at or after `border`."""
+    """Decodes `frames`, which the table holds from `first_row` on, and keeps the first checkpoint at or after
+    `border`. `slot` gives it rows of its own among the states."""
 
-    encoded: Floats
-    start: int
+    frames: range
+    first_row: int
+    slot: int
     border: int
     checkpoint: Checkpoint
 
+    def spare_state(self, current: int) -> int:
+        spare = 1 + self.slot * STATES_PER_SEARCH
+        while spare in (current, self.checkpoint.state):
+            spare += 1
+        return spare
 
-def decode_greedily(step: StepFunction, searches: Sequence[Search], blank: int) -> list[list[Token]]:
+
+def state_rows(slots: int) -> int:
+    return 1 + slots * STATES_PER_SEARCH
+
+
+def decode_greedily(step: Call, searches: Sequence[Search], blank: int) -> list[list[Token]]:
+    """`step` takes `row`, `token` and `state`, and writes the state after `token` to `next_state`. It gives the best
+    token, its duration and its probability."""
     tokens: list[list[Token]] = [[] for _ in searches]
     points = [search.checkpoint for search in searches]
-    while active := [i for i, s in enumerate(searches) if points[i].frame < s.start + len(s.encoded)]:
-        best, durations, probabilities, states = step(
-            {
-                "frame": np.array([searches[i].encoded[points[i].frame - searches[i].start] for i in active]),
-                "token": np.array([points[i].token for i in active]),
-                "state": np.array([points[i].state for i in active]),
-            }
-        )
-        results = zip(active, best.tolist(), durations.tolist(), probabilities.tolist(), states, strict=True)
-        for i, token, duration, probability, state in results:
+    while active := [i for i, search in enumerate(searches) if points[i].frame < search.frames.stop]:
+        states = [searches[i].spare_state(points[i].state) for i in active]
+        feeds = {
+            "row": [searches[i].first_row + points[i].frame - searches[i].frames.start for i in active],
+            "token": [points[i].token for i in active],
+            "state": [points[i].state for i in active],
+            "next_state": [[state] for state in states],
+        }
+        results = (result.tolist() for result in step({name: np.array(rows) for name, rows in feeds.items()}))
+        for i, state, token, duration, probability in zip(active, states, *results, strict=True):
             point, found = points[i], tokens[i]
             if token == blank:
                 points[i] = Checkpoint(point.frame + max(duration, 1), point.token, point.state)

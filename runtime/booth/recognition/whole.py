@@ -7,7 +7,7 @@ import numpy as np
 
 from booth.audio.gate import Boundary, Frame
 from booth.recognition.credibility import SHORT_FRAMES, credible, lone_words
-from booth.recognition.parakeet import Job, Recognizer
+from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.windows import MAX_FRAMES
 from booth.recognition.words import Heard, Word
 

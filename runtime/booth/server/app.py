@@ -14,10 +14,12 @@ from booth.engine.scheduler import Scheduler
 from booth.errors import BoothError
 from booth.interpreter import Interpreter
 from booth.languages import language_name
+from booth.recognition.recognizer import Recognizer
 from booth.server.origins import is_allowed
 from booth.server.stream_socket import serve_stream
 
 MAX_MESSAGE_BYTES = 16 << 20
+ROLES = ("recognizer", "translator")
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +50,9 @@ class Service:
     async def serve(self, listener: socket.socket) -> None:
         serving = asyncio.create_task(self.server.serve([listener]))
         try:
-            await asyncio.to_thread(self._interpreter.warm_up)
-            self._scheduler = Scheduler(self._interpreter.recognizer)
+            scheduler = Scheduler(self._load)
+            await asyncio.wrap_future(scheduler.loaded)
+            self._scheduler = scheduler
             self._loaded.set()
             host, port = listener.getsockname()[:2]
             log.info("Booth is ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)
@@ -60,6 +63,13 @@ class Service:
             if self._scheduler:
                 self._scheduler.stop()
 
+    def _load(self) -> Recognizer:
+        self._interpreter.warm_up()
+        for role in ROLES:
+            model = self._interpreter.describe(role) | {"role": role}
+            log.info("The %(role)s is %(checkpoint)s in %(precision)s, on %(device)s (%(provider)s)", model)
+        return self._interpreter.recognizer
+
     async def _health(self) -> JSONResponse:
         alive = self._scheduler is None or self._scheduler.alive
         return JSONResponse({"status": "alive" if alive else "failed"}, 200 if alive else 503)
@@ -67,9 +77,7 @@ class Service:
     async def _readiness(self) -> JSONResponse:
         if not (self._scheduler and self._scheduler.alive):
             return JSONResponse({"status": "failed" if self._scheduler else "loading"}, 503)
-        manifests = self._interpreter.recognizer_bundle.manifest, self._interpreter.translator_bundle.manifest
-        models = {each.role: {"checkpoint": each.checkpoint, "precision": each.precision} for each in manifests}
-        return JSONResponse({"status": "ready", **models})
+        return JSONResponse({"status": "ready", **{role: self._interpreter.describe(role) for role in ROLES}})
 
     async def _languages(self) -> dict[str, Any]:
         await self._loaded.wait()

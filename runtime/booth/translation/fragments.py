@@ -3,18 +3,19 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from booth.sentences import PUNCTUATION
+from booth.sentences import HAN, PUNCTUATION
 
 LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
 
+_WORD = re.compile(rf"(?=\w)[{HAN}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
 _TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (English|French|German|Romanian)\b")
 _HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
 
 
 def calm(source: str, common_words: Collection[str]) -> str:
     """A sentence all in capitals gets ordinary case, but for its acronyms."""
-    if not source.isupper():
+    if not (source.isupper() and common_words):
         return source
     calmed = re.sub(r"[\w'’]+", lambda word: word[0].lower() if word[0].lower() in common_words else word[0], source)
     return re.sub(r"\bi\b|(?<!\w)^\W*\w", lambda letter: letter[0].upper(), calmed)
@@ -31,12 +32,15 @@ def defuse(source: str) -> str:
 def is_untranslatable(source: str) -> bool:
     """Acronyms, numbers, symbols and hesitations alone, which are the same in the target."""
     spoken = _HESITATION.sub("", source)
-    return not any(letter.islower() for letter in spoken) and len(spoken.split()) <= FRAGMENT_WORDS
+    return (
+        not any(letter.isalpha() and not letter.isupper() for letter in spoken)
+        and len(spoken.split()) <= FRAGMENT_WORDS
+    )
 
 
 def is_invented(translation: str, source: str) -> bool:
     """Given a fragment, the model may write a whole sentence of its own, or nothing."""
-    given, written = (len(re.findall(r"\w[\w'’-]*", text)) for text in (source, translation))
+    given, written = (len(_WORD.findall(text)) for text in (source, translation))
     return given <= FRAGMENT_WORDS and not 0 < written <= 2 * given + 1
 
 

@@ -1,14 +1,17 @@
 """One stream's translation into one language: translate again as the source grows, and commit what is safe."""
 
+import re
 from collections import deque
 from dataclasses import dataclass, field
 
 from booth.protocol import Text
 from booth.recognition.transcript import Segment
-from booth.sentences import WORD_LIMIT, split_sentences
+from booth.sentences import WORD_LIMIT, split_sentences, units
 from booth.sequences import shared_start
 from booth.translation.spoken import as_written
 from booth.translation.translator import Sentence, Translator, Unfinished
+
+_SHORT_WORD = re.compile(r" (?:[^\W\d]')?[^\W\d]{1,4}")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Caution:
     words: int
     share: float
     patience: int
+    held: int = 2  # short words, such as articles, that wait for the word that they must agree with
     opening: int = 4  # source words before any commit, since fragments mislead the model
 
 
@@ -65,11 +69,12 @@ class Translation:
         self._asked, sentences = [], []
         for progress in self._open:
             segment, caution, source = progress.segment, self._caution, _source(progress.segment)
-            heard = len(source.split())
+            heard = len(units(source))
             if segment.closed or (caution and (heard > progress.heard or segment.stalled > progress.stalled)):
                 progress.heard, progress.stalled = heard, segment.stalled
                 self._asked.append(progress)
-                sentences.append(Sentence(as_written(source), self.language, progress.committed, progress.draft))
+                source = as_written(source) if self.translator.source == "en" else source
+                sentences.append(Sentence(source, self.language, progress.committed, progress.draft))
                 if caution and not (segment.closed or segment.stalled):
                     sentences[-1].unfinished = Unfinished(caution.words, caution.share)
         return sentences
@@ -110,8 +115,14 @@ class Translation:
         safe = sum(heard - appeared >= self._caution.patience for appeared in since)
         if heard >= self._caution.opening or progress.stalled:
             safe = max(safe, sentence.grounded)
-        starts = (index for index, token in enumerate(tokens[: safe + 1]) if self.translator.starts_word(token))
-        count = max(starts, default=0)
+        starts = [
+            0,
+            *(index for index, token in enumerate(tokens[: safe + 1]) if index and self.translator.starts_word(token)),
+        ]
+        for _ in range(0 if progress.stalled else self._caution.held):
+            if len(starts) > 1 and _SHORT_WORD.fullmatch(self.translator.render(sentence, *starts[-2:])):
+                starts.pop()
+        count = starts[-1]
         progress.committed = progress.committed + tokens[:count]
         progress.draft, progress.since = tokens[count:], since[count:]
         return count

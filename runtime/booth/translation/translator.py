@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from booth.engine.bundle import Bundle
-from booth.engine.graph import Graph
+from booth.engine.loading import Placed
+from booth.sentences import is_unspaced
+from booth.translation.decoders import BucketDecoder, TightDecoder
 from booth.translation.fragments import calm, defuse, is_invented, is_untranslatable, retry_fragment, without_loops
-from booth.translation.greedy import DecoderShape, GreedyDecoder
-from booth.translation.lanes import Lanes
 from booth.translation.letters import GAP, Letters
 from booth.translation.requests import Frontier, Request
 
@@ -42,15 +41,10 @@ class Sentence:
 
 
 class Translator:
-    def __init__(self, bundle: Bundle) -> None:
-        bundle.verify()
-        settings = bundle.manifest.settings
-
-        def load(threads: int) -> GreedyDecoder:
-            encoder, decoder = (Graph(bundle.folder / f"{name}.onnx", threads) for name in ("encoder", "decoder"))
-            return GreedyDecoder(encoder, decoder, DecoderShape(**settings["decoder"]))
-
-        self.decode = Lanes(load).decode
+    def __init__(self, placed: Placed) -> None:
+        bundle, settings = placed.bundle, placed.bundle.manifest.settings
+        self.decode = BucketDecoder(placed) if placed.device.bucketed else TightDecoder(placed)
+        self.source = bundle.manifest.sources[0]
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
         self._prompts = {code: self._tokenizer.encode(text).ids[:-1] for code, text in settings["prompts"].items()}
         vocabulary = self._tokenizer.get_vocab()
@@ -59,12 +53,13 @@ class Translator:
         known = {piece for piece in vocabulary if len(piece) == 1}
         words = json.loads((bundle.folder / "words.json").read_bytes())
         common = set(words["common"])
-        self._cleaned = lru_cache(64)(lambda text: defuse(calm(unicodedata.normalize("NFKC", text), common)))
+        self._cleaned = lru_cache(64)(lambda text: calm(unicodedata.normalize("NFKC", text), common))
         self._letters = cache(lambda language: Letters(known.__contains__, words["listed"][language]))
 
     def request(self, sentence: Sentence) -> Request:
         prompt = self._prompts[sentence.language]
         text = self._letters(sentence.language).simplify(self._cleaned(sentence.text))
+        text = defuse(text) if prompt else text
         source, frontier = prompt + self._tokenizer.encode(text).ids, None
         if sentence.unfinished:
             source.pop()  # the end token would make the model round the sentence off
@@ -74,7 +69,7 @@ class Translator:
         return Request(source, 2 * len(source) + 8, sentence.forced, sentence.draft, frontier)
 
     def is_too_long(self, sentence: Sentence) -> bool:
-        return len(sentence.text) > MAX_SOURCE_TOKENS // 2 and len(self.request(sentence).source) > MAX_SOURCE_TOKENS
+        return len(self.request(sentence).source) > MAX_SOURCE_TOKENS
 
     def translate(self, sentences: Sequence[Sentence], in_bulk: bool = False) -> None:
         for sentence in sentences:
@@ -88,7 +83,8 @@ class Translator:
                 sentence.tokens = []
 
     def starts_word(self, token: int) -> bool:
-        return self._pieces.get(token, "").startswith(" ")
+        piece = self._pieces.get(token, "")
+        return piece.startswith(" ") or is_unspaced(piece)
 
     def render(self, sentence: Sentence, start: int = 0, end: int | None = None) -> str:
         """The text of a run of the sentence's tokens, with a space before each word."""
@@ -101,7 +97,7 @@ class Translator:
         if opening and end is None and not source.isascii():
             text += letters.dropped(text, source)
         words = " ".join(text.replace("’", "'").split())  # it would mix both apostrophes in one text
-        return " " + words if words and (opening or text.startswith(" ")) else words
+        return " " + words if words and (opening or text.startswith(" ")) and not is_unspaced(words) else words
 
     def _decode(self, sentences: list[Sentence], in_bulk: bool = False) -> None:
         requests = [self.request(sentence) for sentence in sentences]

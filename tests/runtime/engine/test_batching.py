@@ -10,7 +10,7 @@ from tests.helpers import seconds, text_of
 
 @pytest.fixture(scope="module")
 def fixed():
-    return Interpreter(max_streams=4, fixed_step=True)
+    return Interpreter(max_streams=4, fixed_step=True, device="cpu")
 
 
 def together(interpreter, cases):

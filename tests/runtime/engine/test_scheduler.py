@@ -18,7 +18,7 @@ def run(scheduler, stream, *commands):
 
 
 def test_an_unexpected_error_ends_its_stream_and_not_the_scheduler(interpreter, sample):
-    scheduler = Scheduler(interpreter.recognizer)
+    scheduler = Scheduler(lambda: interpreter.recognizer)
     try:
         assert run(scheduler, interpreter.open("en"), lambda stream: 1 / 0)[-1].code == "internal_error"
         events = run(scheduler, interpreter.open("en"), seconds(sample, 0, FIRST_SECONDS), Stream.end)

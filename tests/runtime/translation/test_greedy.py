@@ -2,6 +2,8 @@ import random
 
 import pytest
 
+from booth.translation import decoders
+from booth.translation.batches import TightBatch
 from booth.translation.translator import Sentence
 
 LINES = [
@@ -39,10 +41,8 @@ def test_checking_any_draft_equals_plain_greedy_decoding(interpreter, plain, see
 
 
 def test_a_right_draft_takes_one_decoder_pass(interpreter, plain, monkeypatch):
-    from booth.engine.graph import BoundGraph
-
-    calls, call = [], BoundGraph.__call__
-    monkeypatch.setattr(BoundGraph, "__call__", lambda graph, feeds: calls.append(1) or call(graph, feeds))
+    calls, read = [], TightBatch.read
+    monkeypatch.setattr(TightBatch, "read", lambda *arguments: calls.append(1) or read(*arguments))
     interpreter.translator.decode([request(interpreter.translator, LINES[2], draft=plain[LINES[2]])])
     assert len(calls) == 1
 
@@ -61,3 +61,10 @@ def test_the_limit_stops_decoding(interpreter, plain):
     short.limit = 5
     interpreter.translator.decode([short])
     assert short.tokens == plain[LINES[1]][:5]
+
+
+def test_lanes_give_what_one_decoder_does(interpreter, plain, monkeypatch):
+    monkeypatch.setattr(decoders, "LANE_TOKENS", 1)
+    requests = [request(interpreter.translator, line) for line in LINES * 3]
+    interpreter.translator.decode(requests, in_bulk=True)
+    assert [each.tokens for each in requests] == [plain[line] for line in LINES * 3]

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from booth.errors import ModelUnavailable
 
-FILES = ["config.json", "model.safetensors", "tokenizer.json"]
+FILES = CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
 
 
 class Weights:
@@ -36,12 +36,12 @@ class Pretrained:
     revision: str | None
 
     @classmethod
-    def fetch(cls, name: str) -> "Pretrained":
+    def fetch(cls, name: str, revision: str | None = None) -> "Pretrained":
         if Path(name).is_dir():
             found = cls(name, Path(name), None)
         else:
             try:
-                folder = Path(snapshot_download(name, allow_patterns=FILES))
+                folder = Path(snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
             except (OSError, HFValidationError) as error:
                 raise ModelUnavailable(f"{name} is no folder, and could not be downloaded: {error}") from error
             found = cls(name, folder, folder.name)
@@ -51,7 +51,7 @@ class Pretrained:
 
     @property
     def config(self) -> dict[str, Any]:
-        return dict(json.loads((self.folder / "config.json").read_bytes()))
+        return dict(json.loads((self.folder / CONFIG).read_bytes()))
 
     def weights(self) -> Weights:
-        return Weights(load_file(self.folder / "model.safetensors"))
+        return Weights(load_file(self.folder / WEIGHTS))

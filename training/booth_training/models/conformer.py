@@ -1,7 +1,5 @@
 """Parakeet's Conformer encoder, stepping over windows with caches. A whole utterance is one window with no past."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -10,24 +8,7 @@ from booth.recognition.windows import MAX_FRAMES, EncoderShape
 from booth_training.models.adapter import LayerAdapter
 from booth_training.models.checkpoints import Weights
 from booth_training.models.layers import Projection, collect_heads, put, spread_heads, take
-
-
-class EncoderInputs(NamedTuple):
-    """Built by `booth.recognition.windows.encoder_feeds`."""
-
-    features: Tensor  # [windows, mels, mel bins]
-    frames: Tensor  # [rows]: the subsampler's outputs that are neither overlap nor padding
-    spread: Tensor
-    collect: Tensor
-    slots: Tensor  # [windows]
-    writes: Tensor  # [rows, heads, 3]
-    reach: Tensor  # [distances]: the rows of the position table in use
-    distances: Tensor  # [windows, 1, width, ring]: from each query to each key, as an index into `reach`
-    mask: Tensor  # [windows, 1, 1, ring + primer slots]
-    conv_line: Tensor
-    conv_rows: Tensor
-    conv_kept: Tensor
-    adapted: Tensor  # [1]: the adapter's strength
+from booth_training.models.recognizers import EncoderInputs, in_line
 
 
 def _layer_norm(weights: Weights) -> nn.LayerNorm:
@@ -129,9 +110,7 @@ class Convolution(nn.Module):
     def forward(self, rows: Tensor, inputs: EncoderInputs, cache: Tensor) -> tuple[Tensor, Tensor]:
         width = self.zero_row.shape[1]
         content, gate = self.expand(self.norm(rows)).split(width, dim=1)
-        cached = take(cache, inputs.slots).reshape(-1, width)
-        line = take(torch.cat([content * gate.sigmoid(), cached, self.zero_row]), inputs.conv_line)
-        cache = put(cache, inputs.slots[:, None], take(line, inputs.conv_kept))
+        line, cache = in_line(content * gate.sigmoid(), self.zero_row, inputs, cache)
         # As an image one pixel high: both PyTorch and ONNX Runtime have fast depthwise kernels only in 2D.
         mixed = self.depthwise(line.reshape(1, 1, -1, width).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         return self.contract(functional.silu(take(mixed.reshape(-1, width), inputs.conv_rows))), cache
@@ -173,7 +152,8 @@ class ConformerEncoder(nn.Module):
 
     def forward(self, inputs: EncoderInputs, caches: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Gives [rows, joint width], and the caches with these windows written in."""
-        inputs = inputs._replace(distances=inputs.distances.expand(-1, self.shape.heads, -1, -1))
+        floats = {name: getattr(inputs, name).to(caches[0].dtype) for name in ("features", "mask", "adapted")}
+        inputs = inputs._replace(distances=inputs.distances.expand(-1, self.shape.heads, -1, -1), **floats)
         rows = self.subsampler(inputs.features, inputs.frames)
         updated = []
         for index, layer in enumerate(self.layers):

@@ -1,9 +1,12 @@
 """Pieces shared by the networks, which work on packed rows (see `booth.engine.packing`)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from booth.arrays import Array
 
 
 class _FrozenProduct(torch.autograd.Function):
@@ -20,12 +23,20 @@ class _FrozenProduct(torch.autograd.Function):
 class Projection(nn.Module):
     """A product with a weight matrix. Export quantizes exactly these."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        """`weight` is [outputs, inputs], as checkpoints store it."""
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, headroom: float | None = None) -> None:
+        """`weight` is [outputs, inputs], as checkpoints store it. With `headroom`, the result is float32 whatever the
+        matrix is, and may be so many times larger than float16 holds."""
         super().__init__()
-        self.matrix = nn.Parameter(weight.T, requires_grad=False)
+        self.matrix = nn.Parameter((weight / headroom if headroom else weight).T, requires_grad=False)
+        self.headroom = headroom
         self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
         self._transposed: Tensor | None = None
+
+    @classmethod
+    def new(cls, inputs: int, outputs: int) -> "Projection":
+        """With random weights, to be trained."""
+        weight = torch.randn(inputs, outputs).T * (2 / (inputs + outputs)) ** 0.5
+        return cls(weight, torch.zeros(outputs)).requires_grad_()
 
     def freeze_in_bfloat16(self) -> None:
         """Keeps a copy for each direction: a CPU multiplies a third faster by weights stored by column."""
@@ -34,9 +45,12 @@ class Projection(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         if self._transposed is None:
-            product: Tensor = rows @ self.matrix
+            matrix = self.matrix  # once, since a low-rank adapter computes it
+            product: Tensor = (rows.to(matrix.dtype) if matrix.dtype != torch.float32 else rows) @ matrix
         else:
             product = _FrozenProduct.apply(rows.bfloat16(), self.matrix, self._transposed).float()  # type: ignore[no-untyped-call]
+        if self.headroom:
+            product = product.float() * self.headroom
         return product if self.bias is None else product + self.bias
 
 
@@ -49,10 +63,20 @@ def take(source: Tensor, index: Tensor) -> Tensor:
 
 
 def put(cache: Tensor, index: Tensor, updates: Tensor) -> Tensor:
-    """The cache with `updates` at the coordinates in `index`'s last axis. The runtime makes this happen in place."""
+    """The cache with `updates` at the coordinates in `index`'s last axis. That happens in place, in the runtime
+    and wherever no gradient is taken."""
     if torch.onnx.is_in_onnx_export():
         return torch.onnx.ops.symbolic("ScatterND", (cache, index, updates), dtype=cache.dtype, shape=cache.shape)
-    return cache.index_put(index.unbind(-1), updates)
+    write = cache.index_put if torch.is_grad_enabled() else cache.index_put_
+    return write(index.unbind(-1), updates.to(cache.dtype))
+
+
+def flatten_rows(grid: Tensor) -> Tensor:
+    """To [rows, last axis], in the form that exports without arithmetic on shapes."""
+    if torch.onnx.is_in_onnx_export():
+        shape = (grid.numel() // grid.shape[-1], grid.shape[-1])
+        return torch.onnx.ops.symbolic("Flatten", (grid,), {"axis": grid.ndim - 1}, dtype=grid.dtype, shape=shape)
+    return grid.flatten(0, -2)
 
 
 def spread_heads(rows: Tensor, spread: Tensor, head_size: int) -> Tensor:
@@ -63,3 +87,14 @@ def spread_heads(rows: Tensor, spread: Tensor, head_size: int) -> Tensor:
 def collect_heads(grid: Tensor, collect: Tensor, heads: int, head_size: int) -> Tensor:
     """[sequences, heads, positions, head size] to [rows, width]."""
     return take(grid.reshape(-1, head_size), collect).reshape(-1, heads * head_size)
+
+
+def as_tensors(feeds: Mapping[str, Array], device: torch.device | str = "cpu") -> dict[str, Tensor]:
+    return {name: torch.tensor(array, device=device) for name, array in feeds.items()}
+
+
+def narrow(model: nn.Module, dtype: torch.dtype = torch.float16) -> None:
+    """To half precision, but for the RMS norms: they read T5's residual stream, which outgrows it."""
+    for module in model.modules():
+        if not isinstance(module, nn.RMSNorm):
+            module._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor, recurse=False)

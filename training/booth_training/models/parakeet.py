@@ -1,34 +1,31 @@
 """Parakeet TDT: the Conformer encoder, an LSTM predictor, and a joint network over tokens and durations."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from booth.arrays import Feeds, Floats
 from booth.errors import ModelUnavailable
-from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily
-from booth.recognition.windows import EncoderShape, Window, encoder_feeds
+from booth.recognition.windows import EncoderShape
 from booth_training.models.adapter import PRIMER_SLOTS
 from booth_training.models.checkpoints import Pretrained, Weights
-from booth_training.models.conformer import ConformerEncoder, EncoderInputs
+from booth_training.models.conformer import ConformerEncoder
 from booth_training.models.layers import Projection, take
+from booth_training.models.recognizers import RecognizerModel, Step
 
 SHIPPED_ADAPTER = Path(__file__).with_name("streaming_adapter.safetensors")
 
 
-class Transducer(nn.Module):
+class Transducer(Step):
     embedding: Tensor
     durations: Tensor
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         super().__init__()
-        self.blank: int = config["blank_token_id"]
+        self.blank, self.width = config["blank_token_id"], config["decoder_hidden_size"]
         self.outputs = [config["vocab_size"], len(config["durations"])]
         self.state_shape = (2 * config["num_decoder_layers"], config["decoder_hidden_size"])
         lstm = weights.under("decoder.lstm")
@@ -42,7 +39,7 @@ class Transducer(nn.Module):
         self.prediction = Projection(projector["weight"], projector["bias"])
         self.head = Projection(weights["joint.head.weight"], weights["joint.head.bias"])
         self.register_buffer("embedding", weights["decoder.embedding.weight"])
-        self.register_buffer("durations", torch.tensor(config["durations"]))
+        self.register_buffer("durations", torch.tensor(config["durations"], dtype=torch.int32))
 
     def predict(self, token: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """One LSTM step. `state` is [batch, 2 x layers, width]: each layer's output, then its cell."""
@@ -61,14 +58,16 @@ class Transducer(nn.Module):
         """The logits of tokens and of durations."""
         return list(self.head((frame + prediction).relu()).split(self.outputs, dim=1))
 
-    def forward(self, frame: Tensor, token: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """A greedy step, as `booth.recognition.transducer.StepFunction` describes it."""
+    def choose(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
         prediction, state = self.predict(token, state)
         tokens, durations = self.join(frame, prediction)
-        return tokens.argmax(1), take(self.durations, durations.argmax(1)), tokens.softmax(1).amax(1), state
+        return [tokens.argmax(1), take(self.durations, durations.argmax(1)), tokens.softmax(1).amax(1), state]
 
 
-class Parakeet(nn.Module):
+class Parakeet(RecognizerModel):
+    encoder: ConformerEncoder
+    transducer: Transducer
+
     def __init__(self, pretrained: Pretrained) -> None:
         super().__init__()
         config, weights = pretrained.config, pretrained.weights()
@@ -85,10 +84,6 @@ class Parakeet(nn.Module):
         self.encoder = ConformerEncoder(weights, self.shape)
         self.transducer = Transducer(weights, config)
 
-    @property
-    def device(self) -> torch.device:
-        return self.transducer.embedding.device
-
     def adapter(self) -> nn.ModuleList:
         return nn.ModuleList(self.encoder.adapters)
 
@@ -97,26 +92,3 @@ class Parakeet(nn.Module):
             self.adapter().load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
             raise ModelUnavailable(f"{path} is not a streaming adapter for this model: {error!s:.200}") from error
-
-    def tensors(self, feeds: Feeds) -> dict[str, Tensor]:
-        return {name: torch.as_tensor(array, device=self.device) for name, array in feeds.items()}
-
-    def empty_caches(self, slots: int, ring: int) -> list[Tensor]:
-        return [torch.zeros(slots, *shape, device=self.device) for shape in self.shape.caches(ring).values()]
-
-    def encode(self, windows: Sequence[Window], caches: list[Tensor], adapted: float) -> tuple[Tensor, list[Tensor]]:
-        feeds = encoder_feeds(windows, self.shape, caches[0].shape[2], adapted)
-        return self.encoder.forward(EncoderInputs(**self.tensors(feeds)), caches)
-
-    def encode_whole(self, features: Floats) -> tuple[Tensor, list[Tensor]]:
-        window = Window.whole(features, slot=0)
-        return self.encode([window], self.empty_caches(1, window.frames), adapted=0)
-
-    @torch.no_grad()
-    def decode(self, utterances: Sequence[Tensor]) -> list[list[Token]]:
-        def step(feeds: Feeds) -> list[np.typing.NDArray[Any]]:
-            return [output.cpu().numpy() for output in self.transducer(**self.tensors(feeds))]
-
-        blank = self.transducer.blank
-        first = Checkpoint(0, blank, np.zeros(self.transducer.state_shape, np.float32))
-        return decode_greedily(step, [Search(encoded.cpu().numpy(), 0, 0, first) for encoded in utterances], blank)

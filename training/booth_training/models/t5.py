@@ -1,36 +1,30 @@
-"""T5 on packed rows. The decoder takes any number of new tokens per sequence, so it both checks drafts and steps."""
+"""T5, with its residual stream in float32 whatever its weights are."""
 
+import json
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from booth.engine.packing import MASKED
 from booth.errors import ModelUnavailable
-from booth_training.models.checkpoints import Pretrained, Weights
-from booth_training.models.layers import Projection, collect_heads, put, spread_heads, take
+from booth.translation.feeds import DecoderShape
+from booth_training.models.checkpoints import TOKENIZER, Pretrained, Weights
+from booth_training.models.layers import Projection, take
+from booth_training.models.seq2seq import Decoder, Heads, Reading, Seq2Seq, SourceInputs, TargetInputs
+
+HEADROOM = 64  # a feed-forward block's output passes float16's 65,504
 
 
-class SourceInputs(NamedTuple):
-    """Built by `booth.translation.greedy`, like `TargetInputs`."""
-
-    tokens: Tensor  # [rows]
-    spread: Tensor
-    collect: Tensor
-    span: Tensor  # [width]: 0, 1, 2...
-    source_mask: Tensor  # [sequences, 1, 1, width]
-
-
-class TargetInputs(NamedTuple):
-    tokens: Tensor  # [rows]
-    spread: Tensor
-    collect: Tensor
-    writes: Tensor  # [rows, heads, 3]
-    places: Tensor  # [sequences, width]: each query's position in its translation
-    span: Tensor  # [cache length]: 0, 1, 2...
-    source_mask: Tensor
-    scored: Tensor  # the rows whose next token is wanted
+def t5_tokenizer(pretrained: Pretrained) -> Tokenizer:
+    """Users' text must never spell a control token, so those get a space, which no word holds."""
+    spec = json.loads((pretrained.folder / TOKENIZER).read_bytes())
+    for token in spec["added_tokens"]:
+        spec["model"]["vocab"][token["id"]][0] = " " + token["content"]
+    tokenizer: Tokenizer = Tokenizer.from_str(json.dumps(spec | {"added_tokens": []}))
+    return tokenizer
 
 
 def _norm(weight: Tensor, config: dict[str, Any]) -> nn.RMSNorm:
@@ -61,7 +55,7 @@ class PositionBias(nn.Module):
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         """Positions [sequences, queries] and [keys] to [sequences, heads, queries, keys]."""
         ahead = (keys - queries[:, :, None]).clamp(-self.reach, self.reach)
-        return take(self.table, ahead + self.reach).permute(0, 3, 1, 2)
+        return take(self.table, (ahead + self.reach).int()).permute(0, 3, 1, 2)
 
 
 class Attention(nn.Module):
@@ -69,7 +63,7 @@ class Attention(nn.Module):
 
     def __init__(self, weights: Weights, name: str, own: str, config: dict[str, Any]) -> None:
         super().__init__()
-        self.heads, self.head_size = config["num_heads"], config["d_kv"]
+        self.heads = Heads(config["num_heads"], config["d_kv"])
         self.norm = _norm(weights["layer_norm.weight"], config)
         self.expand = Projection(torch.cat([weights[f"{name}.{part}.weight"] for part in own]))
         self.output = Projection(weights[f"{name}.o.weight"])
@@ -77,23 +71,13 @@ class Attention(nn.Module):
     def project(self, rows: Tensor) -> Tensor:
         return self.expand.forward(self.norm(rows))
 
-    def split(self, projected: Tensor, parts: int) -> list[Tensor]:
-        return list(projected.reshape(-1, parts * self.heads, self.head_size).split(self.heads, dim=1))
-
-    def forward(
-        self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, inputs: SourceInputs | TargetInputs
-    ) -> tuple[Tensor, Tensor]:
-        """The output, and the weights of attention."""
-        attention = (spread_heads(queries, inputs.spread, self.head_size) @ keys.mT + bias).softmax(dim=3)
-        return self.output(collect_heads(attention @ values, inputs.collect, self.heads, self.head_size)), attention
-
 
 class FeedForward(nn.Module):
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         super().__init__()
         self.norm = _norm(weights["layer_norm.weight"], config)
         self.expand = Projection(weights["DenseReluDense.wi.weight"])
-        self.contract = Projection(weights["DenseReluDense.wo.weight"])
+        self.contract = Projection(weights["DenseReluDense.wo.weight"], headroom=HEADROOM)
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.contract.forward(self.expand(self.norm(rows)).relu())
@@ -106,9 +90,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(weights.under("layer.1"), config)
 
     def forward(self, rows: Tensor, bias: Tensor, inputs: SourceInputs) -> Tensor:
-        queries, *others = self.attention.split(self.attention.project(rows), 3)
-        keys, values = (spread_heads(part, inputs.spread, self.attention.head_size) for part in others)
-        rows = rows + self.attention.forward(queries, keys, values, bias, inputs)[0]
+        own = self.attention
+        rows = rows + own.output.forward(own.heads.among_sources(own.project(rows), bias, inputs))
         return rows + self.feed_forward.forward(rows)
 
 
@@ -122,12 +105,11 @@ class DecoderLayer(nn.Module):
     def forward(
         self, rows: Tensor, bias: Tensor, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        queries, *new = self.attention.split(self.attention.project(rows), 3)
-        caches = [put(cache, inputs.writes, part) for cache, part in zip(caches, new, strict=True)]
-        rows = rows + self.attention(queries, *caches, bias, inputs)[0]
-        queries = self.source_attention.project(rows)
-        attended, attention = self.source_attention(queries, *memory, inputs.source_mask, inputs)
-        rows = rows + attended
+        own, source = self.attention, self.source_attention
+        mixed, caches = own.heads.among_targets(own.project(rows), caches, bias, inputs)
+        rows = rows + own.output(mixed)
+        mixed, attention = source.heads.attend(source.project(rows), memory, inputs.source_mask, inputs)
+        rows = rows + source.output(mixed)
         return rows + self.feed_forward(rows), attention, caches
 
 
@@ -136,7 +118,7 @@ class T5Encoder(nn.Module):
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         super().__init__()
-        self.head_size = config["d_kv"]
+        self.heads = Heads(config["num_heads"], config["d_kv"])
         self.register_buffer("embedding", weights["shared.weight"])
         self.bias = PositionBias(weights.under("encoder"), config, causal=False)
         self.layers = nn.ModuleList(
@@ -152,14 +134,14 @@ class T5Encoder(nn.Module):
     def forward(self, inputs: SourceInputs) -> list[Tensor]:
         """The keys and values that each decoder layer reads, [sequences, heads, width, head size]."""
         bias = self.bias(inputs.span[None], inputs.span) + inputs.source_mask
-        rows = take(self.embedding, inputs.tokens)
+        rows = take(self.embedding, inputs.tokens).float()
         for layer in self.layers:
             rows = layer(rows, bias, inputs)
         rows = self.norm(rows)
-        return [spread_heads(projection(rows), inputs.spread, self.head_size) for projection in self.memory]
+        return [self.heads.spread(projection(rows), inputs) for projection in self.memory]
 
 
-class T5Decoder(nn.Module):
+class T5Decoder(Decoder):
     embedding: Tensor
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
@@ -172,30 +154,33 @@ class T5Decoder(nn.Module):
         self.norm = _norm(weights["decoder.final_layer_norm.weight"], config)
         self.head = Projection(weights["shared.weight"] * config["d_model"] ** -0.5)
 
-    def forward(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> list[Tensor]:
-        """For each scored row, the best next token and its attention to the source. Then the updated caches."""
+    def read(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> Reading:
         bias = self.bias(inputs.places, inputs.span)
-        rows = take(self.embedding, inputs.tokens)
+        rows = take(self.embedding, inputs.tokens).float()
         updated, attentions = [], []
         for index, layer in enumerate(self.layers):
             pair = slice(2 * index, 2 * index + 2)
             rows, attention, written = layer(rows, bias, inputs, memory[pair], caches[pair])
             updated += written
             attentions.append(attention)
-        first = len(attentions) // 2  # the third quarter of the layers follows the source most closely
-        first_attention, *others = attentions[first : first + max(1, len(attentions) // 4)]
-        grid = sum(others, first_attention)
-        attention = take(grid.reshape(-1, grid.shape[3]), take(inputs.collect, inputs.scored)).sum(1)
-        return [self.head(self.norm(take(rows, inputs.scored))).argmax(1), attention, *updated]
+        return Reading(rows, attentions, updated)
+
+    def logits(self, rows: Tensor) -> Tensor:
+        return self.head.forward(self.norm(rows))
 
 
-class T5(nn.Module):
+class T5(Seq2Seq):
     def __init__(self, pretrained: Pretrained) -> None:
         super().__init__()
         config, weights = pretrained.config, pretrained.weights()
         if config.get("feed_forward_proj", "relu") != "relu" or not config.get("tie_word_embeddings", True):
             raise ModelUnavailable(f"{pretrained.name} is a gated or untied T5. Booth reads the original layout only.")
         config.setdefault("num_decoder_layers", config["num_layers"])
-        self.config = config
+        tasks = (config.get("task_specific_params") or {}).items()
+        self.prompts = {name[-2:]: task["prefix"] for name, task in tasks if name.startswith("translation_en_to_")}
+        if not self.prompts:
+            raise ModelUnavailable(f"The config.json of {pretrained.name} names no translation task")
+        tensors, ends = 2 * config["num_decoder_layers"], (config["decoder_start_token_id"], config["eos_token_id"])
+        self.shape = DecoderShape(tensors, tensors, config["num_heads"], config["d_kv"], *ends)
         self.encoder = T5Encoder(weights, config)
         self.decoder = T5Decoder(weights, config)

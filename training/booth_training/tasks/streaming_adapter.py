@@ -3,8 +3,9 @@
 The student hears the same utterances joined into streams, degraded, and cut into windows exactly as when serving.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from booth_training.models.checkpoints import Pretrained
 from booth_training.models.layers import Projection
 from booth_training.models.parakeet import Parakeet
 from booth_training.speech import Source
-from booth_training.trainer import Schedule
+from booth_training.trainer import Outcome, Schedule, Task, Turn, Update
 
 UTTERANCE_SECONDS = (1.2, 24.0)
 MAX_REJECTED = 50
@@ -59,8 +60,8 @@ class Lesson:
     predictions: Tensor
 
 
-class Task:
-    def __init__(self, settings: Settings, data: Path, device: torch.device) -> None:
+class Training(Task):
+    def __init__(self, settings: Settings, data: Path, folder: Path, device: torch.device) -> None:
         self.settings = settings
         self.speech = [(source.weight, groups) for source in settings.speech if (groups := _read(source, data))]
         self.music = [clip for source in settings.music for group in source.read(data) for clip in group]
@@ -72,7 +73,7 @@ class Task:
             for module in self.model.modules():
                 if isinstance(module, Projection):
                     module.freeze_in_bfloat16()
-        self.trained: torch.nn.Module = self.model.adapter()
+        self.trained = self.model.adapter()
         self._calibrate()
         random = np.random.default_rng(0)
         self.held_out = [self._stream(held_out, random) for _ in range(settings.streams)]
@@ -85,13 +86,14 @@ class Task:
             {"params": [p for layer in adapters for p in (layer.down, layer.up)], "lr": settings.residual_rate},
         ]
 
-    def losses(self, seed: int) -> Iterator[Tensor]:
-        random = np.random.default_rng(seed)
-        return self._follow([self._stream(self.speech, random) for _ in range(self.settings.streams)], random)
+    def updates(self, turn: Turn) -> Sequence[Update]:
+        random = np.random.default_rng([self.settings.seed, *turn])
+        lessons = [self._stream(self.speech, random) for _ in range(self.settings.streams)]
+        return self._follow(lessons, np.random.default_rng([self.settings.seed, turn.round]))
 
-    @torch.no_grad()
-    def validate(self) -> float:
-        return torch.stack(list(self._follow(self.held_out, np.random.default_rng(0)))).mean().item()
+    def validate(self) -> dict[str, float]:
+        updates = self._follow(self.held_out, np.random.default_rng(0))
+        return {"loss": torch.stack([update().loss for update in updates]).mean().item()}
 
     @torch.no_grad()
     def _calibrate(self) -> None:
@@ -153,28 +155,33 @@ class Task:
             torch.cat([lesson.predictions for lesson in lessons])[skipped:end],
         )
 
-    def _follow(self, lessons: list[Lesson], random: Generator) -> Iterator[Tensor]:
-        """Steps through the streams together, and gives the loss on each batch of windows."""
+    def _follow(self, lessons: list[Lesson], random: Generator) -> list[Update]:
+        """Steps through the streams together. Each update is the loss on one batch of windows."""
         settings = self.settings
         caches = self.model.empty_caches(len(lessons), RING_FRAMES)
         sliders = [SlidingWindow() for _ in lessons]
         kept = random.choice(settings.kept_frames, len(lessons)).tolist()
-        heard = 0
-        while (new := int(random.choice(settings.step_frames))) + heard <= settings.stream_frames:
-            audio = slice(heard * FRAME_SAMPLES, (heard + new) * FRAME_SAMPLES)
-            heard += new
+
+        def step(heard: int, new: int) -> Outcome:
+            audio = slice((heard - new) * FRAME_SAMPLES, heard * FRAME_SAMPLES)
             windows = [sliders[i].step(lessons[i].samples[audio], new, kept[i], i) for i in range(len(lessons))]
-            encoded, caches = self.model.encode(windows, caches, adapted=1)
-            caches = [cache.detach() for cache in caches]
+            encoded, updated = self.model.encode(windows, caches, adapted=1)
+            caches[:] = [cache.detach() for cache in updated]
             taught = [(lesson, slice(window.start, heard)) for lesson, window in zip(lessons, windows, strict=True)]
             # The newest frames can't know what the teacher heard after them.
             following = torch.cat([torch.arange(window.frames, 0, -1) for window in windows]).to(encoded.device)
-            yield self._divergence(
+            loss = self._divergence(
                 encoded,
                 torch.cat([lesson.encoded[frames] for lesson, frames in taught]),
                 torch.cat([lesson.predictions[frames] for lesson, frames in taught]),
                 (following / settings.fade_frames).clamp(max=1) ** 2,
             )
+            return Outcome(loss)
+
+        heard, updates = 0, []
+        while (new := int(random.choice(settings.step_frames))) + heard <= settings.stream_frames:
+            updates.append(partial(step, heard := heard + new, new))
+        return list(updates)
 
     def _divergence(self, student: Tensor, teacher: Tensor, predictions: Tensor, weights: Tensor) -> Tensor:
         join = self.model.transducer.join

@@ -1,0 +1,7 @@
+"""BLEU, set up alike for training and for benchmarks."""
+
+from sacrebleu.metrics.bleu import BLEU
+
+
+def bleu_metric(language: str, by_sentence: bool = False) -> BLEU:
+    return BLEU(trg_lang=language if language == "zh" else "", effective_order=by_sentence)

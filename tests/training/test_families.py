@@ -1,0 +1,166 @@
+"""Each family learns a small task from scratch, and the runtime then gives what PyTorch does."""
+
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_model
+from transformers import MarianConfig, MarianMTModel
+
+from booth.audio.features import utterance_features
+from booth.audio.files import read_utterances
+from booth.interpreter import Interpreter
+from booth.manifests import read_manifest
+from booth.protocol import Text
+from booth.recognition.recognizer import Job
+from booth.recognition.transcript import Segment
+from booth.recognition.windows import Window
+from booth.sentence_pairs import read_table
+from booth.translation.incremental import Caution, Translation
+from booth.translation.translator import Sentence
+from booth_bench.datasets import playlist, read_dataset
+from booth_bench.servers import booth_server
+from booth_client import connect
+from booth_export.bundles import export_bundle
+from booth_training.models.checkpoints import Pretrained
+from booth_training.models.marian import load_marian
+from booth_training.models.stacked_frames import StackedFrames, StackedFramesSize
+from booth_training.models.translators import load_fine_tuned, load_trained
+from booth_training.sampling import continued
+from tests.helpers import text_of, wer
+from tests.training.conftest import FRENCH
+
+GERMAN = "null eins zwei drei vier fünf sechs sieben acht neun"
+
+
+def exported(run, precision="float32"):
+    return export_bundle(str(run), precision, output=run.with_name(f"{run.name}-{precision}"))
+
+
+def check_translator(run, model, source, target):
+    """Gives the share of held-out sentences that it translates exactly."""
+    pairs, _ = read_table(run / "test.tsv", source, target)
+    interpreter = Interpreter(translator=exported(run), device="cpu")
+    translator = interpreter.translator
+    requests = [translator.request(Sentence(text, target)) for text, _ in pairs]
+    translator.decode(requests)
+    with torch.no_grad():
+        theirs = continued(model.start([each.source for each in requests]), [[]] * len(pairs), 40, greedy=True)
+    assert [each.tokens for each in requests] == [
+        tokens[: each.limit + 1][:-1] for tokens, each in zip(theirs, requests, strict=True)
+    ]
+
+    for request, tokens in zip(
+        again := [translator.request(Sentence(text, target)) for text, _ in pairs], theirs, strict=True
+    ):
+        request.forced, request.draft = tokens[:1], [*tokens[1:2], 5, 6]
+    translator.decode(again)
+    assert [each.forced + each.tokens for each in again] == [each.tokens for each in requests]
+
+    texts = interpreter.translate_text([text for text, _ in pairs], source, target)
+    return sum(text == wanted for text, (_, wanted) in zip(texts, pairs, strict=True)) / len(pairs)
+
+
+def network(run):
+    return load_trained(Pretrained.fetch(str(run)))[0]
+
+
+def test_the_transformer(li_tuo):
+    assert check_translator(li_tuo, network(li_tuo), "zh", "en") >= 0.8
+
+
+def test_the_gru_with_attention(xu):
+    assert check_translator(xu, network(xu), "en", "fr") >= 0.8
+
+
+@pytest.mark.parametrize("encoder", ["feed-forward", "rnn", "lstm"])
+def test_the_context_code_translators(trained, encoder):
+    run = trained(f"wu-qin-{encoder}-small", "model.width=48 model.dropout=0 vocabulary=100 rounds=14 rate=1e-2")
+    assert check_translator(run, network(run), "en", "zh") >= 0.8
+
+
+def test_fine_tuning_is_merged_at_export(trained, digits):
+    """The task is one that T5 gets wrong: it is to write the digits' German names under the French prompt."""
+    german = dict(zip(FRENCH.split(), GERMAN.split(), strict=True))
+    pairs, _ = read_table(digits / "digits.tsv", "en", "fr")
+    rows = [f"{english}\t{' '.join(map(german.get, french.split()))}" for english, french in pairs]
+    (digits / "german.tsv").write_text("\n".join(["en\tfr", *rows]), encoding="utf-8")
+    run = trained("fine-tune-small", "pairs.table=german.tsv rounds=2 batch_tokens=100 rate=4e-3 truncated_share=0.1")
+    assert check_translator(run, load_fine_tuned(Pretrained.fetch(str(run)))[0], "en", "fr") >= 0.8
+
+
+def test_a_trained_translator_commits_before_the_sentence_ends(xu):
+    translation = Translation("fr", Interpreter(translator=exported(xu, "int8")).translator, Caution(1, 0.3, 1, 0, 2))
+    translation.add(segment := Segment(0, 0, 0))
+    commits = []
+    for word in "one", "three", "five", "six", "eight":
+        segment.words.append(word)
+        translation.translator.translate(sentences := translation.sentences())
+        commits += [event.commit for event in translation.finish(sentences)]
+    assert "".join(commits).startswith("un trois")
+
+
+def test_the_transformer_loads_a_marian_checkpoint(tmp_path):
+    torch.manual_seed(0)
+    sizes = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in {"layers": 2, "attention_heads": 4, "ffn_dim": 48}.items()
+    }
+    tokens = {"eos_token_id": 0, "pad_token_id": 59, "decoder_start_token_id": 59, "forced_eos_token_id": None}
+    config = MarianConfig(
+        vocab_size=60, d_model=32, activation_function="swish", scale_embedding=True, init_std=0.3, **sizes, **tokens
+    )
+    theirs = MarianMTModel(config).eval()
+    theirs.final_logits_bias.normal_()
+    theirs.save_pretrained(tmp_path)
+    sources = [[7, 21, 9, 33, 0], [40, 0], [*range(1, 30), 0]]
+    with torch.no_grad():
+        ours = continued(load_marian(Pretrained("marian", tmp_path, None)).start(sources), [[]] * 3, 12, greedy=True)
+    options = {"num_beams": 1, "max_new_tokens": 12, "bad_words_ids": [[59]]}
+    assert ours == [theirs.generate(torch.tensor([source]), **options)[0, 1:].tolist() for source in sources]
+
+
+@pytest.fixture(scope="module")
+def recognizer(trained, data, tmp_path_factory):
+    rows = [
+        row.model_dump_json() for row in read_manifest(data / "fsdd" / "manifest.jsonl") if row.speaker == "jackson"
+    ]
+    (folder := tmp_path_factory.mktemp("speech")).joinpath("jackson.jsonl").write_text("\n".join(rows))
+    settings = (
+        "manifest=jackson.jsonl model.width=128 model.layers=2 batch_frames=250 rounds=10 warmup_rounds=1 rate=4e-3"
+    )
+    return trained("wu-qin-recognizer-small", settings + " mixed_precision=no", folder)
+
+
+def test_the_recognizer(recognizer):
+    runtime = Interpreter(recognizer=exported(recognizer), device="cpu").recognizer
+    size = StackedFramesSize(**json.loads((recognizer / "config.json").read_text())["model"])
+    load_model(model := StackedFrames(size, len(runtime.vocabulary.pieces)).eval(), recognizer / "model.safetensors")
+    rows, heard = read_manifest(recognizer / "test.jsonl"), []
+    for features in map(utterance_features, read_utterances(rows)):
+        job = Job(Window.whole(features, slot=0), runtime.first_checkpoint, live=False)
+        heard += [word.text for word in runtime.words(job)]
+        assert [token.id for token in job.tokens] == model.encode_whole(features)[0].argmax(
+            1
+        ).unique_consecutive().tolist()
+    assert wer(" ".join(row.text for row in rows), "".join(heard)) <= 20
+
+
+async def test_speech_is_interpreted_through_the_socket_by_models_from_scratch(recognizer, xu):
+    (recording,) = read_dataset(recognizer / "test.jsonl", "en")
+    spoken = {reference.text: reference for reference in recording.references}
+    recording.references = [spoken[word] for word in ("one", "four", "seven", "nine")]
+
+    async def audio():
+        yield playlist(
+            [recording], 0, sum(each.end - each.start + 0.35 for each in recording.references)
+        ).samples.tobytes()
+
+    with booth_server(
+        "--recognizer", str(exported(recognizer, "int8")), "--translator", str(exported(xu, "int8"))
+    ) as server:
+        async with connect(server.url, source="en", targets=["fr"], encoding="pcm_f32le") as connection:
+            events = [event async for event in connection.interpret(audio()) if isinstance(event, Text)]
+    assert text_of(events) == "one four seven nine"
+    assert text_of(events, "fr") == "un quatre sept neuf"

@@ -1,0 +1,63 @@
+"""The same seeded work for any device. As a program it takes a device and two bundles, and prints the tokens."""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+from booth.audio.features import FRAME_SAMPLES, utterance_features
+from booth.audio.files import read_audio
+from booth.engine.bundle import Bundle
+from booth.engine.gpus import open_device
+from booth.engine.loading import Placed
+from booth.recognition.recognizer import Job, Recognizer
+from booth.recognition.windows import SlidingWindow, Window
+from booth.sample import SAMPLE
+from booth.translation.requests import Request
+from booth.translation.translator import Translator
+
+
+def requests(count, seed=0):
+    choose = random.Random(seed)
+
+    def tokens(least, most):
+        return [choose.randrange(3, 400) for _ in range(choose.randint(least, most))]
+
+    return [
+        Request(tokens(1, choose.choice([20, 70])), choose.randint(8, 24), tokens(0, 5), tokens(0, 5))
+        for _ in range(count)
+    ]
+
+
+def decoded(translator, work):
+    translator.decode(work)
+    return [request.tokens for request in work]
+
+
+def recognized(placed, samples):
+    """Three live streams in steps of their own lengths, and whole utterances. Twice, so that slots are used again."""
+    recognizer, found = Recognizer(placed, slots=3), []
+    for shift in range(2):
+        sliders, checkpoints = [SlidingWindow() for _ in range(3)], [recognizer.first_checkpoint] * 3
+        for step in range(4):
+            jobs = []
+            for index, frames in enumerate((3, 7, 12)):
+                audio = samples[step * frames * FRAME_SAMPLES : (step + 1) * frames * FRAME_SAMPLES]
+                jobs.append(
+                    Job(sliders[index].step(audio, frames, 8, (index + shift) % 3), checkpoints[index], live=True)
+                )
+            whole = Window.whole(utterance_features(samples[: (9 + step) * FRAME_SAMPLES]), slot=0)
+            jobs.append(Job(whole, recognizer.first_checkpoint, live=False))
+            recognizer.decode(recognizer.encode(jobs))
+            checkpoints = [job.checkpoint for job in jobs]
+            found += [[[token.id, token.frame] for token in job.tokens] for job in jobs]
+    assert sum(map(len, found)) > 50
+    return found
+
+
+if __name__ == "__main__":
+    recognizer, translator = (Placed(Bundle.open(Path(folder)), open_device(sys.argv[1])) for folder in sys.argv[2:])
+    tokens = [recognized(recognizer, read_audio(SAMPLE)), decoded(Translator(translator), requests(5))]
+    print(
+        json.dumps({"tensors": recognizer.graph("encoder").zeros("encoded", [1, 16]).device_name(), "tokens": tokens})
+    )

@@ -1,1 +1,0 @@
-"""One module and one TOML file of defaults for each thing that Booth trains."""
