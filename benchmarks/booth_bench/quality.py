@@ -16,6 +16,7 @@ from booth.metrics import bleu_metric
 from booth_bench.intervals import Estimate, bootstrap
 
 BY_CHARACTER = {"zh", "ja"}
+WORD_FOR_WORD = "und"  # in place of English, whose normalizer makes one number of a string of digits
 
 
 class Errors(NamedTuple):

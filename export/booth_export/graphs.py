@@ -78,7 +78,8 @@ def write_graph(spec: GraphSpec, folder: Path, precision: Precision) -> None:
         narrow(spec.module)
     inputs = as_tensors(spec.typed(spec.examples[0], precision))
     shapes = [dict.fromkeys(spec.varying(name), torch.export.Dim.DYNAMIC) for name in inputs]
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for exporter in "torch.onnx", "onnxscript":
+        logging.getLogger(exporter).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             _Flat(spec).eval(),

@@ -9,7 +9,7 @@ from booth_export.bundles import export_bundle
 from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, seconds, text_of, words
 
 # ONNX Runtime 1.32's CUDA provider has float16 kernels for these at opset 23.
-ON_CUDA = """Add ArgMax Cast Clip Concat Conv Div Expand Flatten Gather GatherElements LayerNormalization MatMul Mul
+ON_CUDA = """Add ArgMax Cast Clip Concat Conv Div Expand Gather GatherElements LayerNormalization MatMul Mul
 ReduceMax ReduceSum Relu Reshape RMSNormalization ScatterND Sigmoid Slice Softmax Split Squeeze Sub Tanh Transpose
 Unsqueeze"""
 

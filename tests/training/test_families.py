@@ -19,6 +19,7 @@ from booth.sentence_pairs import read_table
 from booth.translation.incremental import Caution, Translation
 from booth.translation.translator import Sentence
 from booth_bench.datasets import playlist, read_dataset
+from booth_bench.quality import WORD_FOR_WORD, count_errors, error_rate
 from booth_bench.servers import booth_server
 from booth_client import connect
 from booth_export.bundles import export_bundle
@@ -27,7 +28,7 @@ from booth_training.models.marian import load_marian
 from booth_training.models.stacked_frames import StackedFrames, StackedFramesSize
 from booth_training.models.translators import load_fine_tuned, load_trained
 from booth_training.sampling import continued
-from tests.helpers import text_of, wer
+from tests.helpers import booth, text_of
 from tests.training.conftest import FRENCH
 
 GERMAN = "null eins zwei drei vier fünf sechs sieben acht neun"
@@ -144,7 +145,7 @@ def test_the_recognizer(recognizer):
         assert [token.id for token in job.tokens] == model.encode_whole(features)[0].argmax(
             1
         ).unique_consecutive().tolist()
-    assert wer(" ".join(row.text for row in rows), "".join(heard)) <= 20
+    assert error_rate(count_errors([row.text for row in rows], "".join(heard), WORD_FOR_WORD)) <= 20
 
 
 async def test_speech_is_interpreted_through_the_socket_by_models_from_scratch(recognizer, xu):
@@ -164,3 +165,21 @@ async def test_speech_is_interpreted_through_the_socket_by_models_from_scratch(r
             events = [event async for event in connection.interpret(audio()) if isinstance(event, Text)]
     assert text_of(events) == "one four seven nine"
     assert text_of(events, "fr") == "un quatre sept neuf"
+
+
+def test_trained_runs_are_set_beside_their_papers(recognizer, xu, li_tuo, trained, interpreter, tmp_path, monkeypatch):
+    lstm = trained("wu-qin-lstm-small", "model.width=48 vocabulary=100 rounds=8 rate=1e-2")
+    default_recognizer = interpreter.recognizer_bundle.folder
+    monkeypatch.setenv("BOOTH_HOME", str(tmp_path))
+    for run in recognizer, xu, li_tuo, lstm:
+        (tmp_path / run.name).symlink_to(run)
+        export_bundle(str(run))
+    (tmp_path / "bundles" / default_recognizer.name).symlink_to(default_recognizer)
+    done = booth("bench", "papers", tmp_path, "--output", tmp_path / "results")
+    assert done.returncode == 0, done.stderr
+    tables = json.loads((tmp_path / "results" / "results.json").read_text())["tables"].values()
+    transformer, gru, heard, encoders, lengths = (table["rows"][0] for table in tables)
+    assert min(float(row["BLEU"].split()[0]) for row in (transformer, gru)) > 80
+    assert float(heard["WER, %"].split()[0]) <= 20
+    assert float(encoders["Error rate, %"].split()[0]) < float(encoders["Given shuffled sources"].split()[0]) / 2
+    assert "100" in lengths

@@ -68,7 +68,7 @@ def test_the_discriminator_beats_chance_and_the_reward_rises(trained):
         if "validation_reward" in record
     )
     assert before["validation_accuracy"] > 0.6
-    assert after["validation_reward"] > before["validation_reward"]
+    assert after["validation_reward"] > after["validation_first_reward"]
 
 
 def test_the_reward_is_the_paper_s():

@@ -13,11 +13,13 @@ from booth.interpreter import Interpreter
 from booth_bench.datasets import Recording, playlist, read_dataset
 from booth_bench.drivers import BoothDriver
 from booth_bench.exhibits import Chart, Table
+from booth_bench.intervals import bootstrap
 from booth_bench.live import Material, run_live
 from booth_bench.papers.runs import TrainedRun
-from booth_bench.quality import count_errors, error_rate
-from booth_bench.scoring import LENGTHS, score
+from booth_bench.quality import WORD_FOR_WORD, count_errors, error_rate
+from booth_bench.scoring import LENGTHS
 from booth_bench.servers import booth_server
+from booth_bench.word_logs import RecordingLog
 from booth_training.transcribed_speech import TEST
 
 STREAMS = 8
@@ -43,6 +45,20 @@ def _alone_and_in_strings(run: TrainedRun, language: str) -> dict[str, list[Reco
     return {"each alone": alone, "in strings": strings}
 
 
+def _figures(logs: list[RecordingLog], language: str) -> dict[str, str]:
+    errors = [
+        each
+        for log in logs
+        for each in count_errors([part.text for part in log.references], log.tracks[language].text, WORD_FOR_WORD)
+    ]
+    return {
+        "Words": str(sum(each.words for each in errors)),
+        "WER, %": bootstrap(errors, error_rate).text(1),
+        "Audio, s": f"{sum(log.seconds for log in logs):.0f}",
+        "Computing, s": f"{sum(sum(log.stage_seconds.values()) for log in logs):.1f}",
+    }
+
+
 def recognizer(runs: Sequence[TrainedRun]) -> Table:
     rows = []
     for run in runs:
@@ -58,22 +74,10 @@ def recognizer(runs: Sequence[TrainedRun]) -> Table:
         ]
         with booth_server(*options) as server:
             for name, recordings in _alone_and_in_strings(run, language).items():
-                scores = score(
-                    run_live(
-                        server, BoothDriver(server.url), Material(name, recordings, language), STREAMS, paced=False
-                    )
-                )
-                row = {
-                    "Run": run.name,
-                    "Training, min": run.minutes,
-                    "Utterances": name,
-                    "Words": str(scores.transcript.words),
-                }
-                times = {
-                    "Audio, s": f"{scores.audio_seconds:.0f}",
-                    "Computing, s": f"{sum(scores.stage_seconds.values()):.1f}",
-                }
-                rows.append(row | {"WER, %": scores.transcript.error_rate.text(1)} | times)
+                material = Material(name, recordings, language)
+                logs = run_live(server, BoothDriver(server.url), material, STREAMS, paced=False).recordings
+                row = {"Run": run.name, "Training, min": run.minutes, "Utterances": name}
+                rows.append(row | _figures(logs, language))
     rows.append({"Run": "Paper", "WER, %": "1.54", "Computing, s": "8"})
     note = (
         "Held-out utterances through the socket, in fixed steps. The paper reads sentences, and says that it tested on "

@@ -23,17 +23,12 @@ def _bars(title: str, ours: dict[str, float], theirs: dict[str, float]) -> Chart
 
 
 def _adversaries(run: TrainedRun) -> dict[str, str]:
-    """On the validation set, from when the translator began to learn until the end."""
-    checks = [record for record in run.log if "validation_reward" in record]
-    if not checks:
+    """On the validation set, by the last discriminator."""
+    if "validation_reward" not in (last := run.log[-1]):
         return {}
-    first = max(
-        [checks[0], *(r for r in checks if r["round"] <= run.run.values["discriminator_rounds"])],
-        key=lambda r: r["round"],
-    )
     return {
-        "Discriminator's accuracy": f"{first['validation_accuracy']:.0%} to {checks[-1]['validation_accuracy']:.0%}",
-        "Reward": f"{first['validation_reward']:.3f} to {checks[-1]['validation_reward']:.3f}",
+        "Discriminator's accuracy": f"{last['validation_accuracy']:.0%}",
+        "Reward, first and last translator": f"{last['validation_first_reward']:.3f}, {last['validation_reward']:.3f}",
     }
 
 

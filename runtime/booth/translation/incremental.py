@@ -73,7 +73,7 @@ class Translation:
             if segment.closed or (caution and (heard > progress.heard or segment.stalled > progress.stalled)):
                 progress.heard, progress.stalled = heard, segment.stalled
                 self._asked.append(progress)
-                source = as_written(source) if self.translator.source == "en" else source
+                source = as_written(source) if self.translator.is_t5 else source
                 sentences.append(Sentence(source, self.language, progress.committed, progress.draft))
                 if caution and not (segment.closed or segment.stalled):
                     sentences[-1].unfinished = Unfinished(caution.words, caution.share)

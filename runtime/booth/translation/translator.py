@@ -44,7 +44,7 @@ class Translator:
     def __init__(self, placed: Placed) -> None:
         bundle, settings = placed.bundle, placed.bundle.manifest.settings
         self.decode = BucketDecoder(placed) if placed.device.bucketed else TightDecoder(placed)
-        self.source = bundle.manifest.sources[0]
+        self.is_t5 = bundle.manifest.family == "t5"  # several guards answer its own faults
         self._tokenizer = Tokenizer.from_file(str(bundle.folder / "tokenizer.json"))
         self._prompts = {code: self._tokenizer.encode(text).ids[:-1] for code, text in settings["prompts"].items()}
         vocabulary = self._tokenizer.get_vocab()
@@ -59,10 +59,10 @@ class Translator:
     def request(self, sentence: Sentence) -> Request:
         prompt = self._prompts[sentence.language]
         text = self._letters(sentence.language).simplify(self._cleaned(sentence.text))
-        text = defuse(text) if prompt else text
+        text = defuse(text) if self.is_t5 else text
         source, frontier = prompt + self._tokenizer.encode(text).ids, None
         if sentence.unfinished:
-            source.pop()  # the end token would make the model round the sentence off
+            source = source[:-1] if self.is_t5 else source  # the end token makes it round the sentence off
             words = [index for index in range(len(prompt), len(source)) if self.starts_word(source[index])]
             start = min(words[-sentence.unfinished.words :], default=len(prompt))
             frontier = Frontier(len(prompt), start, sentence.unfinished.share)

@@ -71,12 +71,15 @@ def put(cache: Tensor, index: Tensor, updates: Tensor) -> Tensor:
     return write(index.unbind(-1), updates.to(cache.dtype))
 
 
-def flatten_rows(grid: Tensor) -> Tensor:
-    """To [rows, last axis], in the form that exports without arithmetic on shapes."""
-    if torch.onnx.is_in_onnx_export():
-        shape = (grid.numel() // grid.shape[-1], grid.shape[-1])
-        return torch.onnx.ops.symbolic("Flatten", (grid,), {"axis": grid.ndim - 1}, dtype=grid.dtype, shape=shape)
-    return grid.flatten(0, -2)
+def take_cells(grid: Tensor, cells: Tensor) -> Tensor:
+    """[sequences, heads, positions, keys] to [rows, keys], summed over the heads. It exports without arithmetic on
+    shapes, which a GPU's provider would leave to the CPU."""
+    shape = (grid.numel() // grid.shape[3], 1, 1, grid.shape[3])
+    if torch.onnx.is_in_onnx_export():  # to Reshape, 0 means the size that the axis has
+        flat = torch.onnx.ops.symbolic("Reshape", (grid, torch.tensor([-1, 1, 1, 0])), dtype=grid.dtype, shape=shape)
+    else:
+        flat = grid.reshape(shape)
+    return take(flat, cells).sum((1, 2, 3))
 
 
 def spread_heads(rows: Tensor, spread: Tensor, head_size: int) -> Tensor:

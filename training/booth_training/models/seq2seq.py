@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from booth.engine.packing import MASKED
 from booth.translation.feeds import DecoderShape, source_feeds, target_feeds
-from booth_training.models.layers import as_tensors, collect_heads, flatten_rows, put, spread_heads, take
+from booth_training.models.layers import as_tensors, collect_heads, put, spread_heads, take, take_cells
 
 MAX_POSITIONS = 1024
 
@@ -114,7 +114,7 @@ class Decoder(nn.Module):
         rows, attentions, updated = self.read(inputs, memory, caches)
         first = len(attentions) // 2  # the third quarter of the layers follows the source most closely
         grid, *others = attentions[first : first + max(1, len(attentions) // 4)]
-        attention = take(flatten_rows(sum(others, grid)), inputs.scored_cells).sum(1).float()
+        attention = take_cells(sum(others, grid), inputs.scored_cells).float()
         return [self.logits(take(rows, inputs.scored)).argmax(1), attention, *updated]
 
 

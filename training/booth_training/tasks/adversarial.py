@@ -41,6 +41,7 @@ class Training(translation.Training):
         self.discriminator = Discriminator(self.tokenizer.get_vocab_size(), settings.discriminator_width).to(device)
         self.trained = nn.ModuleList([self.model, self.discriminator])
         self._sentence_bleu = bleu_metric(settings.pairs.target, by_sentence=True)
+        self._first_samples = self._sample(self.held_out)
 
     @property
     def kept(self) -> nn.Module:
@@ -61,12 +62,11 @@ class Training(translation.Training):
         return super().teach(batch)
 
     def validate(self) -> dict[str, float]:
-        """The same random numbers each time, so that the reward's changes are the networks'."""
-        torch.manual_seed(self.settings.seed)
+        """The discriminator changes too, so it also rewards the translator that the run began with."""
         samples = self._sample(self.held_out)
         logits, labels = self._judged(self.held_out, samples)
-        reward = float(self._rewards(self.held_out, samples).mean())
-        figures = {"accuracy": ((logits > 0) == labels).float().mean().item(), "reward": reward}
+        now, first = (self._rewards(self.held_out, each).mean().item() for each in (samples, self._first_samples))
+        figures = {"accuracy": ((logits > 0) == labels).float().mean().item(), "reward": now, "first_reward": first}
         return super().validate() | figures
 
     def _start(self, batch: list[Example]) -> tuple[Decoding, int]:

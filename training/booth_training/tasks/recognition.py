@@ -26,6 +26,7 @@ from booth_training.trainer import Outcome, Schedule, Task, Turn, Update
 from booth_training.transcribed_speech import split_speech
 from booth_training.vocabulary import END, learn_vocabulary
 
+DEGRADED_SHARE = 0.25
 LONGEST_GAP = 0.9  # seconds: what voice detection lets through between words
 
 
@@ -97,7 +98,9 @@ class Training(Task):
                 [self._clips[i] for i in random.integers(len(self._clips), size=count)], random
             )
             samples = augment.change_speed(samples, random) if len(samples) > 2 * FRAME_SAMPLES else samples
-            batch.append(Clip(augment.degrade(samples, [], random) if random.random() < 0.5 else samples, tokens))
+            batch.append(
+                Clip(augment.degrade(samples, [], random) if random.random() < DEGRADED_SHARE else samples, tokens)
+            )
         return Outcome(self._loss(batch))
 
     def _loss(self, batch: list[Clip]) -> torch.Tensor:
