@@ -16,6 +16,7 @@ from booth.languages import choose_language, language_code
 from booth.latency import POLICIES
 from booth.passages import Passage, gather
 from booth.protocol import Event, Latency
+from booth.recognition.drafted import DraftedListener
 from booth.recognition.live import LiveListener
 from booth.recognition.recognizer import Recognizer
 from booth.recognition.whole import WholeListener
@@ -96,7 +97,10 @@ class Interpreter:
         pace = replace(policy.pace, max_step=policy.pace.min_step) if self._fixed_step else policy.pace
         source = self._spoken(source)
         translations = self._translations(source, targets, policy.caution)
-        return Stream(source, LiveListener(self.recognizer, pace), translations, client_rate)
+        # Outside English, Parakeet's windows make about twice the errors of whole utterances.
+        in_windows = source == "en" or latency == "low" or self.recognizer_bundle.manifest.family != "parakeet"
+        listener = (LiveListener if in_windows else DraftedListener)(self.recognizer, pace)
+        return Stream(source, listener, translations, client_rate)
 
     def advance(self, *streams: Stream) -> None:
         """Does all the work that is due on these streams, in shared batches."""

@@ -10,29 +10,35 @@ from booth.text_files import read_lines
 Pair = tuple[str, str]
 
 
-def _unquoted(cell: str) -> str:
-    """A spreadsheet wraps a cell that holds quotes in more of them, and doubles those inside."""
+def _unquoted(cell: str, always: bool) -> str:
+    """A spreadsheet wraps a cell that holds quotes in more of them, and doubles those inside. Some wrap every cell."""
+    cell = cell.strip()
     inner = cell[1:-1]
-    is_wrapped = len(cell) > 1 and cell[0] == cell[-1] == '"' and '""' in inner and '"' not in inner.replace('""', "")
-    return inner.replace('""', '"') if is_wrapped else cell
+    is_wrapped = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"').strip() if is_wrapped and (always or '""' in inner) else cell
 
 
 def read_table(path: Path, source: str, target: str) -> tuple[list[Pair], list[str]]:
-    """A TSV file, perhaps gzipped, whose header names the columns' languages. A row is one line."""
-    rows = [(number, line.split("\t")) for number, line in enumerate(read_lines(path), 1) if line.strip()]
-    header = [language_code(name) for name in rows[0][1]] if rows else []
-    if header.count(source) != 1 or header.count(target) != 1 or len(rows) < 2:
+    """A TSV file, perhaps gzipped, whose header names the columns' languages. A row is one line, since sentences
+    hold stray quotes that a CSV reader would run on with."""
+    lines = [(number, line) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+    heading = lines[0][1] if lines else ""
+    all_quoted = heading.startswith('"')
+    header = [language_code(_unquoted(name, all_quoted)) for name in heading.split("\t")]
+    if header.count(source) != 1 or header.count(target) != 1 or len(lines) < 2:
         raise BadFile(f"{path} needs a first line that names the columns {source} and {target}, with tabs, then rows")
-    pairs, faults = [], []
-    for number, cells in rows[1:]:
+    pairs, faults, in_quotes = [], [], False
+    for number, line in lines[1:]:
+        cells, is_open = [_unquoted(cell, all_quoted) for cell in line.split("\t")], line.count('"') % 2 == 1
         if len(cells) != len(header):
             faults.append(f"{path}, line {number}: {len(cells)} columns, where the header has {len(header)}")
-            continue
-        first, second = (_unquoted(cells[header.index(code)].strip()) for code in (source, target))
-        if first and second:
-            pairs.append((first, second))
+        elif in_quotes and is_open:
+            faults.append(f"{path}, line {number}: the end of a cell that holds a line break")
+        elif empty := [code for code in (source, target) if not cells[header.index(code)]]:
+            faults.append(f"{path}, line {number}: no {empty[0]} text")
         else:
-            faults.append(f"{path}, line {number}: no {target if first else source} text")
+            pairs.append((cells[header.index(source)], cells[header.index(target)]))
+        in_quotes = len(cells) < len(header) and (is_open or in_quotes)
     return pairs, faults
 
 

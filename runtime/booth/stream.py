@@ -10,6 +10,7 @@ from booth.audio.gate import Boundary, Frame, SpeechGate
 from booth.audio.pcm import is_sound
 from booth.errors import BadAudio
 from booth.protocol import Ack, Done, Event, Stats, Text
+from booth.recognition.drafted import DraftedListener
 from booth.recognition.live import LiveListener
 from booth.recognition.recognizer import Job
 from booth.recognition.transcript import Transcript
@@ -19,13 +20,13 @@ from booth.translation.translator import Sentence
 
 STAGES = ("audio", "encoder", "transducer", "translator")
 
+Listener = LiveListener | WholeListener | DraftedListener
+
 
 class Stream:
     """Feed it 16 kHz mono samples, let `booth.engine.batching.advance` work on it, and take its events."""
 
-    def __init__(
-        self, source: str, listener: LiveListener | WholeListener, translations: list[Translation], client_rate: int
-    ) -> None:
+    def __init__(self, source: str, listener: Listener, translations: list[Translation], client_rate: int) -> None:
         self.listener, self.translations = listener, translations
         self.transcript = Transcript(source)
         self.stage_seconds = dict.fromkeys(STAGES, 0.0)  # its share of the batches that it was in

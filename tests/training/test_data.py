@@ -79,3 +79,10 @@ def test_text_never_spells_a_control_token(tmp_path):
     tokenizer = learn_vocabulary([text] * 3, 60, tmp_path)
     *ids, last = tokenizer.encode(text).ids
     assert (last, min(ids) > 2, tokenizer.decode(ids)) == (END, True, text)
+
+
+def test_a_table_with_every_cell_quoted_and_a_line_break_in_one(tmp_path):
+    (table := tmp_path / "pairs.tsv").write_text('"en"\t"fr"\n"Two\nlines"\t"Deux lignes"\n"Yes."\t"Oui."\n')
+    pairs, faults = read_table(table, "en", "fr")
+    assert pairs == [("Yes.", "Oui.")]
+    assert "line 3: the end of a cell" in faults[1]

@@ -1,4 +1,4 @@
-"""One stream's recognition where lag doesn't matter: whole stretches of speech, cut at pauses."""
+"""One stream's recognition in whole stretches of speech, cut at pauses."""
 
 from collections import deque
 from dataclasses import replace
@@ -19,8 +19,8 @@ BATCH_STRETCHES = 32
 
 
 class WholeListener:
-    def __init__(self, recognizer: Recognizer) -> None:
-        self._recognizer = recognizer
+    def __init__(self, recognizer: Recognizer, most_frames: int = MAX_FRAMES) -> None:
+        self._recognizer, self._most_frames = recognizer, most_frames
         self._open: list[Frame] = []
         self._stretches: deque[tuple[list[Frame], Boundary | None]] = deque()
 
@@ -37,8 +37,11 @@ class WholeListener:
         for item in items:
             if isinstance(item, Frame):
                 self._open.append(item)
-                if len(self._open) == MAX_FRAMES:
+                if len(self._open) == self._most_frames:
                     self._cut(self._quietest(), None)
+            elif item is Boundary.STALL:  # up to the last breath, since the newest word may be cut
+                unvoiced = (index + 1 for index, frame in enumerate(self._open) if not frame.voiced)
+                self._cut(max(unvoiced, default=0), item)
             elif item is Boundary.CLOSE or (item is Boundary.PAUSE and len(self._open) >= MIN_FRAMES):
                 self._cut(len(self._open), item)
 
@@ -85,6 +88,6 @@ class WholeListener:
         self._open = self._open[count:]
 
     def _quietest(self) -> int:
-        first = len(self._open) - CUT_SEARCH_FRAMES
+        first = len(self._open) - min(CUT_SEARCH_FRAMES, len(self._open) // 2)
         power = [np.mean(frame.samples**2) for frame in self._open[first:]]
         return first + int(np.convolve(power, np.ones(QUIET_FRAMES), "valid").argmin()) + QUIET_FRAMES // 2

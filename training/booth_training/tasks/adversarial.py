@@ -112,6 +112,7 @@ class Training(translation.Training):
             whole, means = rewards[: len(batch)], rewards[len(batch) :].reshape(-1, count).mean(1)
             pieces = means.split([len(sample) - 1 for sample in samples])
             values = torch.cat([part for index, piece in enumerate(pieces) for part in (piece, whole[index, None])])
+            values = (values - values.mean()) / (values.std(correction=0) + 1e-6)  # or the references would drown it
         torch.clear_autocast_cache()  # its copies of the weights were made without gradients
         losses = token_losses(self._start(batch)[0], samples)
         return Outcome((values * losses).mean(), sum(each.words for each in batch), {"reward": whole.mean().item()})
