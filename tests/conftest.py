@@ -59,3 +59,10 @@ def tiny_bundles(tiny_parakeet, tiny_t5):
         role: export_bundle(str(model), "float32", adapter, model.with_name(role))
         for role, (model, adapter) in models.items()
     }
+
+
+@pytest.fixture(scope="session")
+def exact_translator(tmp_path_factory):
+    """t5-small in float32. In int8, a pass over many tokens rounds otherwise than a step, which can turn a near tie."""
+    bundle = export_bundle("google-t5/t5-small", "float32", output=tmp_path_factory.mktemp("exact") / "bundle")
+    return Interpreter(translator=bundle, device="cpu").translator

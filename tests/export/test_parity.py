@@ -12,7 +12,7 @@ from booth.engine.catalog import DEFAULT_RECOGNIZER
 from booth.engine.loading import Placed
 from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.windows import Window
-from booth.translation.translator import Sentence, Translator
+from booth.translation.translator import Sentence
 from booth_export.bundles import export_bundle
 
 LINES = [
@@ -47,9 +47,9 @@ def test_parakeet_gives_the_same_encoding_and_tokens(float32, sample):
     assert len(job.tokens) > 30
 
 
-def test_t5_gives_the_same_tokens_in_a_batch_as_transformers_does_alone(float32):
+def test_t5_gives_the_same_tokens_in_a_batch_as_transformers_does_alone(exact_translator):
     name = "google-t5/t5-small"
-    translator = Translator(float32(name))
+    translator = exact_translator
     tokenizer, theirs = AutoTokenizer.from_pretrained(name), T5ForConditionalGeneration.from_pretrained(name)
     cases = [(line, code, language) for line in LINES for code, language in [("fr", "French"), ("de", "German")]]
     requests = [translator.request(Sentence(line, code)) for line, code, _ in cases]

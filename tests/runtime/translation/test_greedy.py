@@ -19,31 +19,31 @@ def request(translator, line, **fields):
 
 
 @pytest.fixture(scope="module")
-def plain(interpreter):
+def plain(exact_translator):
     """Each line decoded alone, one token at a time."""
-    requests = [request(interpreter.translator, line) for line in LINES]
+    requests = [request(exact_translator, line) for line in LINES]
     for each in requests:
-        interpreter.translator.decode([each])
+        exact_translator.decode([each])
     return {line: each.tokens for line, each in zip(LINES, requests, strict=True)}
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_checking_any_draft_equals_plain_greedy_decoding(interpreter, plain, seed):
+def test_checking_any_draft_equals_plain_greedy_decoding(exact_translator, plain, seed):
     choose, requests = random.Random(seed), []
     for line in LINES * 2:
         forced = choose.randint(0, len(plain[line]))
         right = choose.randint(forced, len(plain[line]))
         wrong = [choose.randrange(3, 32_000) for _ in range(choose.choice([0, 1, 20]))]
         draft = plain[line][forced:right] + wrong + plain[line][right + 1 :]
-        requests.append(request(interpreter.translator, line, forced=plain[line][:forced], draft=draft))
-    interpreter.translator.decode(requests)
+        requests.append(request(exact_translator, line, forced=plain[line][:forced], draft=draft))
+    exact_translator.decode(requests)
     assert [each.forced + each.tokens for each in requests] == [plain[line] for line in LINES * 2]
 
 
-def test_a_right_draft_takes_one_decoder_pass(interpreter, plain, monkeypatch):
+def test_a_right_draft_takes_one_decoder_pass(exact_translator, plain, monkeypatch):
     calls, read = [], TightBatch.read
     monkeypatch.setattr(TightBatch, "read", lambda *arguments: calls.append(1) or read(*arguments))
-    interpreter.translator.decode([request(interpreter.translator, LINES[2], draft=plain[LINES[2]])])
+    exact_translator.decode([request(exact_translator, LINES[2], draft=plain[LINES[2]])])
     assert len(calls) == 1
 
 
@@ -56,15 +56,15 @@ def test_a_forced_start_is_continued(interpreter):
     assert "dormi" in interpreter.translator.render(whole)
 
 
-def test_the_limit_stops_decoding(interpreter, plain):
-    short = request(interpreter.translator, LINES[1], draft=plain[LINES[1]])
+def test_the_limit_stops_decoding(exact_translator, plain):
+    short = request(exact_translator, LINES[1], draft=plain[LINES[1]])
     short.limit = 5
-    interpreter.translator.decode([short])
+    exact_translator.decode([short])
     assert short.tokens == plain[LINES[1]][:5]
 
 
-def test_lanes_give_what_one_decoder_does(interpreter, plain, monkeypatch):
+def test_lanes_give_what_one_decoder_does(exact_translator, plain, monkeypatch):
     monkeypatch.setattr(decoders, "LANE_TOKENS", 1)
-    requests = [request(interpreter.translator, line) for line in LINES * 3]
-    interpreter.translator.decode(requests, in_bulk=True)
+    requests = [request(exact_translator, line) for line in LINES * 3]
+    exact_translator.decode(requests, in_bulk=True)
     assert [each.tokens for each in requests] == [plain[line] for line in LINES * 3]
