@@ -3,20 +3,22 @@ BIN := .venv/bin
 # cpu, gpu or webgpu. The first two can't share an environment.
 RUNTIME ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo gpu || echo cpu)
 
-.PHONY: run test lint bench
+.PHONY: run install test lint bench
 
 run: .venv/$(RUNTIME),export.installed
 	$(BIN)/booth serve $(ARGS)
 
-test: .venv/$(RUNTIME),dev.installed
+install: .venv/$(RUNTIME),dev.installed
+
+test: install
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/$(RUNTIME),dev.installed
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/$(RUNTIME),dev.installed
+bench: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/performance.sh "$(DATA)"
 
 .venv/%.installed: pyproject.toml constraints.txt
