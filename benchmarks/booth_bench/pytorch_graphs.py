@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from booth.arrays import Feeds
+from booth.arrays import Call, Feeds, Outputs
 from booth.engine.bundle import Bundle
 from booth.engine.devices import Device
-from booth.engine.graph import UPDATED, Call, Network, Outputs
+from booth.engine.graph import UPDATED, Network
 from booth.engine.loading import Placed
 from booth_export.bundles import describe
 from booth_export.graphs import GraphSpec

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Protocol
@@ -10,14 +10,11 @@ from typing import Protocol
 import numpy as np
 import onnxruntime
 
-from booth.arrays import Array, Feeds
+from booth.arrays import Array, Call, Feeds, Outputs
 from booth.engine.devices import CPU, Device, Stored, all_threads
 
 UPDATED = "updated_"  # an output with this prefix is the new value of the input that it names
 DTYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
-
-Outputs = list[Array]
-Call = Callable[[Feeds], Outputs]
 
 
 class _Clock(threading.local):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
+from booth.arrays import Call
 from booth.audio.features import utterance_features
 from booth.audio.gate import Frame
 from booth.engine.devices import Stored
-from booth.engine.graph import Call
 from booth.engine.loading import Placed
 from booth.errors import Overloaded
 from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily, state_rows

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from booth.engine.graph import Call
+from booth.arrays import Call
 
 MAX_TOKENS_PER_FRAME = 10
 FRESH_STATE = 0  # a row of zeros that is never written

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from booth.arrays import Floats, Indices
-from booth.engine.graph import Call, Network, Outputs
+from booth.arrays import Call, Floats, Indices, Outputs
+from booth.engine.graph import Network
 from booth.translation.feeds import ALIGNMENT, DecoderShape, aligned, source_feeds, target_feeds
 
 BUCKET_SEQUENCES = (1, 4, 16, 64, 256)

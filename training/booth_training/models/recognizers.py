@@ -7,8 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from booth.arrays import Feeds, Floats
-from booth.engine.graph import Outputs
+from booth.arrays import Feeds, Floats, Outputs
 from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily, state_rows
 from booth.recognition.windows import EncoderShape, Window, encoder_feeds
 from booth_training.models.layers import as_tensors, put, take
