@@ -36,7 +36,7 @@ def interpreter():
 
 @pytest.fixture(scope="session")
 def server(interpreter):
-    interpreter.routes()
+    interpreter.prepare()
     with booth_server("--allow-origin", "https://talks.example", "--max-streams", "6") as running:
         yield running.url
 

@@ -18,7 +18,7 @@ from booth_bench.datasets import playlist, read_dataset, with_noise
 from booth_bench.drivers import BoothDriver, Driver, WhisperLiveKitDriver
 from booth_bench.exhibits import Table
 from booth_bench.live import Material, label_times, run_live
-from booth_bench.peers import LIVEKIT_SETTINGS, LiveKitSetting, Peers
+from booth_bench.peers import LIVEKIT_SETTINGS, SAME_WHISPER_SETTINGS, LiveKitSetting, Peers
 from booth_bench.report import write_report
 from booth_bench.results import ResultsFolder, Throughput, run_key
 from booth_bench.scoring import Scores
@@ -58,13 +58,21 @@ class Bench:
         return Interpreter(*self._models, device=self._device)
 
     def material(
-        self, dataset: str, source: str, targets: Sequence[str], noise: float | None = None, timed: bool = True
+        self,
+        dataset: str,
+        source: str,
+        targets: Sequence[str],
+        noise: float | None = None,
+        timed: bool = True,
+        join: bool = False,
     ) -> Material:
         """`dataset` is a path, which `:PREFIX` may follow to choose audio files by name."""
         path, _, only = dataset.rpartition(":") if ":" in dataset and not Path(dataset).exists() else (dataset, "", "")
         source = language_code(source)
         targets = [code for code in dict.fromkeys(map(language_code, targets)) if code != source]
         recordings = read_dataset(Path(path), source, targets, only)
+        if join:
+            recordings = [playlist(recordings, 0, None)]
         labelled = timed and label_times(recordings, source, self.interpreter)
         place = Path(path).resolve()
         name = " ".join(filter(None, [place.parent.name if place.name == "manifest.jsonl" else place.name, only]))
@@ -103,7 +111,7 @@ class Bench:
             self.add(throughput.measure_file(self.interpreter, self.peers, recording, material.source))
 
     def offline(self, material: Material) -> None:
-        self.add(throughput.measure_offline(self.interpreter, material))
+        self.add(throughput.measure_offline(self.interpreter, material, self.peers))
 
     def add(self, results: Iterable[Table | Throughput]) -> None:
         for result in results:
@@ -151,27 +159,29 @@ class Bench:
                 yield server, WhisperLiveKitDriver(server.url, setting.name)
 
     def _best_livekit(self, peers: Peers, material: Material) -> LiveKitSetting:
-        """The most accurate setting that keeps up with one stream, by a short trial and by any whole run."""
+        """The most accurate setting that keeps up with one stream, or else the least late, by a short trial and by
+        any whole run. Where Booth uses Whisper, it gets the same model."""
         opening = playlist(material.recordings, 0, TRIAL_SECONDS)
         trial = replace(material, name=f"Trial, {material.name}", recordings=[opening], targets=())
 
-        def rank(setting: LiveKitSetting) -> tuple[bool, float, float]:
+        def rank(setting: LiveKitSetting) -> tuple[float, float, float]:
             if not (scores := self._earlier(setting.name, trial)):
                 with peers.livekit(setting, material.source) as server:
                     run = run_live(server, WhisperLiveKitDriver(server.url, setting.name), trial)
                 scores = self.folder.add_live(run)
             lag = (self._earlier(setting.name, replace(material, targets=())) or scores).transcript.commit_lag
             seconds = lag.mean.value if lag else math.inf
-            return seconds > KEEPING_UP_SECONDS, scores.transcript.error_rate.value, seconds
+            return max(seconds, KEEPING_UP_SECONDS), scores.transcript.error_rate.value, seconds
 
-        return min(LIVEKIT_SETTINGS, key=rank)
+        has_whisper = self.interpreter.routes.recognizer_of(material.source).manifest.family == "whisper"
+        return min(SAME_WHISPER_SETTINGS if has_whisper else LIVEKIT_SETTINGS, key=rank)
 
     @contextmanager
     def _server(self, target: Target, streams: int) -> Iterator[Server]:
         if target.url:
             yield Server(target.url)
             return
-        self.interpreter.routes()  # any export happens now, so that it doesn't count as starting
+        self.interpreter.prepare()  # any export happens now, so that it doesn't count as starting
         options = ["--recognizer", self._models[0], "--translator", self._models[1], "--device", self._device]
         options += ["--max-streams", str(streams + SPARE_SLOTS)]
         with booth_server(*options, *["--fixed-step"] * target.fixed_step) as server:

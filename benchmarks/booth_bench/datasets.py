@@ -16,6 +16,7 @@ from booth.audio.files import read_audio
 from booth.errors import BadFile
 from booth.languages import language_code
 from booth.manifests import Utterance, read_manifest
+from booth.sentences import units
 from booth.text_files import read_text
 
 GAP_SECONDS = 0.4  # between utterances that are joined into a new recording
@@ -82,8 +83,8 @@ def _recording(audio: Path, rows: list[Utterance]) -> Recording:
         name = f"{audio.name} at {row.offset:g} s"
         if row.text is None:
             raise BadFile(f"{name} has no text")
-        if row.word_ends and len(row.word_ends) != len(row.text.split()):
-            raise BadFile(f"{name} has {len(row.word_ends)} word_ends for {len(row.text.split())} words")
+        if row.word_ends and len(row.word_ends) != len(units(row.text)):
+            raise BadFile(f"{name} has {len(row.word_ends)} word_ends for {len(units(row.text))} words")
         if not (length := len(row.cut(samples, SAMPLE_RATE))):
             raise BadFile(f"{name} is past the end of the audio")
         reference = Reference(
@@ -99,12 +100,14 @@ def _recording(audio: Path, rows: list[Utterance]) -> Recording:
     return Recording(audio.name, samples[first : first + round(references[-1].end * SAMPLE_RATE)], references)
 
 
-def playlist(recordings: Sequence[Recording], position: float, seconds: float) -> Recording:
-    """Whole utterances end to end for at least `seconds`, from `position` (0 to 1) in the set and round again."""
+def playlist(recordings: Sequence[Recording], position: float, seconds: float | None) -> Recording:
+    """Whole utterances end to end for at least `seconds`, from `position` (0 to 1) in the set and round again.
+    Without `seconds`, each comes once."""
     utterances = [(recording, reference) for recording in recordings for reference in recording.references]
-    pieces, references, elapsed = [], [], 0.0
+    references: list[Reference] = []
+    pieces, elapsed = [], 0.0
     for recording, reference in islice(cycle(utterances), int(position * len(utterances)), None):
-        if elapsed >= seconds:
+        if elapsed >= seconds if seconds is not None else len(references) == len(utterances):
             break
         pieces.append(np.pad(recording.cut(reference), (0, round(GAP_SECONDS * SAMPLE_RATE))))
         references.append(reference.moved(elapsed - reference.start))

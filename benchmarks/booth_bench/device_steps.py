@@ -11,7 +11,7 @@ import torch
 
 from booth.audio.features import FRAME_SECONDS, MEL_BINS, MELS_PER_FRAME
 from booth.interpreter import Interpreter
-from booth.recognition.recognizer import Job
+from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.windows import RING_FRAMES, Window
 from booth.translation.requests import Request
 
@@ -33,6 +33,7 @@ def _sources(batch: int) -> list[list[int]]:
 def stream_step(interpreter: Interpreter, batch: int) -> None:
     """All that the models do for so many streams in `STEP_SECONDS`: recognize a window, and update a translation."""
     recognizer, frames = interpreter.recognizer, NEW_FRAMES + KEPT_FRAMES
+    assert isinstance(recognizer, Recognizer)
     features = np.random.default_rng(0).standard_normal(((frames + 1) * MELS_PER_FRAME, MEL_BINS), np.float32)
     checkpoint = recognizer.first_checkpoint._replace(frame=RING_FRAMES)
     jobs = [

@@ -62,10 +62,10 @@ def _pair(references: Sequence[str], hypotheses: Sequence[str]) -> tuple[dict[in
 
 def label_word_ends(references: list[Reference], heard: list[TimedWord]) -> None:
     """Gives references without word times those of an offline pass, where it found the same word."""
-    pairs, _ = _pair([word for each in references for word in each.text.split()], [word.text for word in heard])
+    pairs, _ = _pair([word for each in references for word in units(each.text)], [word.text for word in heard])
     first = 0
     for reference in references:
-        indices = range(first, first := first + len(reference.text.split()))
+        indices = range(first, first := first + len(units(reference.text)))
         if reference.word_ends is None:
             reference.word_ends = [heard[pairs[index]].end if index in pairs else None for index in indices]
 
@@ -74,7 +74,7 @@ def match_words(log: RecordingLog, language: str) -> Matches:
     spoken = [
         (utterance, word, reference.word_ends[index] if reference.word_ends else None)
         for utterance, reference in enumerate(log.references)
-        for index, word in enumerate(reference.text.split())
+        for index, word in enumerate(units(reference.text))
     ]
     words = log.tracks[language].words
     pairs, longest = _pair([word for _, word, _ in spoken], [word.text for word in words])

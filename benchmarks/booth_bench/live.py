@@ -52,7 +52,7 @@ def run_live(server: Server, driver: Driver, material: Material, streams: int = 
 
     with progress_bar() as progress, MemoryWatch(server.process) as memory:
         bar = progress.add_task(f"{driver.name}, {streams} at once", total=sum(r.seconds for r in material.recordings))
-        began = time.monotonic()
+        began, cpu_before = time.monotonic(), server.cpu_seconds()
         asyncio.run(play_all())
         wall_seconds = time.monotonic() - began
     return RunLog(
@@ -66,4 +66,5 @@ def run_live(server: Server, driver: Driver, material: Material, streams: int = 
         recordings=[played[index].log() for index in sorted(played)],
         model_labelled_times=material.model_labelled_times,
         peak_memory_mb=memory.peak_mb,
+        cpu_seconds=server.cpu_seconds() - cpu_before or None,
     )

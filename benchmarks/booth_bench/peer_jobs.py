@@ -92,5 +92,24 @@ def transformers_file(model: str, samples: str, spans: list[tuple[float, float]]
     return {str(best.dtype).removeprefix("torch."): timed(partial(transcribe, best), clips, clips[:1])}
 
 
+def transformers_whisper(model: str, language: str, clips: str) -> Timings:
+    import torch
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+    processor: Any = WhisperProcessor.from_pretrained(model)
+    network: Any = WhisperForConditionalGeneration.from_pretrained(model, dtype=torch.float32)
+
+    def transcribe(audio: list[Any]) -> list[str]:
+        texts = []
+        for first in range(0, len(audio), 6):
+            features = processor(audio[first : first + 6], sampling_rate=RATE, return_tensors="pt").input_features
+            tokens = network.generate(features, language=language, task="transcribe", num_beams=1)
+            texts += processor.batch_decode(tokens, skip_special_tokens=True)
+        return texts
+
+    audio = list(np.load(clips).values())
+    return {"float32, greedy": timed(transcribe, audio, audio[:1])}
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](**json.load(sys.stdin))))

@@ -43,6 +43,7 @@ LIVEKIT_SETTINGS = [
     LiveKitSetting("alignatt", "base", 1),
     LiveKitSetting("localagreement", "base", 1),
 ]
+SAME_WHISPER_SETTINGS = [LiveKitSetting("alignatt", "small", 3), LiveKitSetting("localagreement", "small", 3)]
 
 
 def _run(*command: str | Path, text: str | None = None) -> str:

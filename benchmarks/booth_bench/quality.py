@@ -12,10 +12,11 @@ from sacrebleu.metrics.chrf import CHRF
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from booth.languages import in_script
 from booth.metrics import bleu_metric
 from booth_bench.intervals import Estimate, bootstrap
 
-BY_CHARACTER = {"zh", "ja"}
+BY_CHARACTER = {"zh", "zh-Hant", "ja", "yue", "th", "lo", "km", "my", "bo"}
 WORD_FOR_WORD = "und"  # in place of English, whose normalizer makes one number of a string of digits
 
 
@@ -35,7 +36,7 @@ def _normalizer(language: str) -> Callable[[str], str]:
 
 
 def _normalized(text: str, language: str) -> list[str]:
-    words = _normalizer(language)(text).split()
+    words = _normalizer(language)(in_script(language)(text)).split()  # a peer's other script is no error
     return list("".join(words)) if language in BY_CHARACTER else words
 
 

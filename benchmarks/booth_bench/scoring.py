@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sacrebleu.metrics.chrf import CHRF
 
 from booth.metrics import bleu_metric
+from booth.sentences import units
 from booth_bench.intervals import Estimate, bootstrap
 from booth_bench.lag import Spread, long_yaal, match_words, resegmented, spread
 from booth_bench.quality import Errors, TranslationScore, count_errors, error_rate, score_translations
@@ -50,6 +51,7 @@ class Scores(BaseModel):
     real_time_factor: float | None
     stage_seconds: dict[str, float]
     peak_memory_mb: float | None
+    cpu_seconds: float | None = None
 
 
 def utterance_errors(log: RecordingLog, language: str) -> list[Errors]:
@@ -58,7 +60,7 @@ def utterance_errors(log: RecordingLog, language: str) -> list[Errors]:
 
 def _utterances_within(log: RecordingLog, length: int) -> int:
     """How many utterances it takes to reach `length` words, or 0 if the recording never does."""
-    totals = accumulate(len(reference.text.split()) for reference in log.references)
+    totals = accumulate(len(units(reference.text)) for reference in log.references)
     return next((count for count, total in enumerate(totals, 1) if total >= length), 0)
 
 
@@ -129,7 +131,16 @@ def score(run: RunLog) -> Scores:
     words = sum(len(log.tracks[run.source].words) for log in run.recordings)
     return Scores(
         **run.model_dump(
-            include={"name", "system", "source", "streams", "paced", "model_labelled_times", "peak_memory_mb"}
+            include={
+                "name",
+                "system",
+                "source",
+                "streams",
+                "paced",
+                "model_labelled_times",
+                "peak_memory_mb",
+                "cpu_seconds",
+            }
         ),
         audio_seconds=seconds,
         transcript=_score_transcript(run),

@@ -28,6 +28,9 @@ class Server:
     process: psutil.Process | None = None  # unknown for a server that the user started
     start_seconds: float | None = None
 
+    def cpu_seconds(self) -> float:
+        return float(sum(self.process.cpu_times()[:2])) if self.process else 0.0
+
 
 class MemoryWatch:
     """The most resident memory that a process holds while the block runs."""

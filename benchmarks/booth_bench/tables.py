@@ -81,6 +81,7 @@ def _speed(runs: list[Scores]) -> Table:
             **_run(run),
             "Words/s": _number(run.words_per_second, 1),
             "Real-time factor": _number(run.real_time_factor, 3),
+            "CPU seconds a second": _number(run.cpu_seconds and run.cpu_seconds / run.audio_seconds, 2),
             "Peak memory, MB": _number(run.peak_memory_mb, 0),
             **{stage: f"{1000 * spent / run.audio_seconds:.1f}" for stage, spent in run.stage_seconds.items()},
         }

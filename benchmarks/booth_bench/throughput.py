@@ -20,7 +20,7 @@ from booth_bench.intervals import bootstrap
 from booth_bench.live import Material
 from booth_bench.peer_jobs import Timings, timed
 from booth_bench.peers import Peers
-from booth_bench.quality import count_errors, error_rate, score_translations
+from booth_bench.quality import BY_CHARACTER, count_errors, error_rate, score_translations
 from booth_bench.results import Throughput
 
 WHISPER = "openai/whisper-small"
@@ -103,7 +103,7 @@ def _transcription(
         seconds=seconds,
         words_per_second=sum(each.words for each in errors) / seconds,
         real_time_factor=seconds / sum(recording.seconds for recording in recordings),
-        metric="WER",
+        metric="CER" if source in BY_CHARACTER else "WER",
         quality=bootstrap(errors, error_rate),
     )
 
@@ -113,7 +113,7 @@ def measure_file(
 ) -> Iterator[Throughput]:
     task = f"Transcribing {recording.seconds:.0f} s"
     log.info("Timing: %s", task)
-    samples, manifest = recording.samples, interpreter.recognizer_bundle.manifest
+    samples, manifest = recording.samples, interpreter.routes.recognizer_of(source).manifest
     ours = timed(lambda audio: [_transcribe(interpreter, audio, source)], samples, samples[: 3 * SAMPLE_RATE])
     yield _transcription(task, _system(interpreter, "recognizer"), *ours, [recording], source)
     if not peers:
@@ -122,20 +122,32 @@ def measure_file(
         np.save(file := f"{folder}/samples.npy", samples)
         timings = peers.work("faster_whisper_file", folder=peers.converted(WHISPER), language=source, samples=file)
         yield _transcription(task, *_fastest("faster-whisper small int8", timings), [recording], source)
+        if manifest.family != "parakeet":
+            return
         spans = [(reference.start, reference.end) for reference in recording.references]
         timings = peers.work("transformers_file", model=manifest.checkpoint, samples=file, spans=spans)
         yield _transcription(task, *_fastest("transformers Parakeet", timings), [recording], source)
 
 
-def measure_offline(interpreter: Interpreter, material: Material) -> Iterator[Throughput]:
+def measure_offline(interpreter: Interpreter, material: Material, peers: Peers | None = None) -> Iterator[Throughput]:
     """Each reference utterance by itself: what live interpretation is compared with."""
     recordings, source = material.recordings, material.source
     clips = [each.cut(reference) for each in recordings for reference in each.references]
     seconds, heard = timed(lambda chosen: [_transcribe(interpreter, clip, source) for clip in chosen], clips, clips[:1])
-    in_order = iter(heard)
-    texts = [" ".join(next(in_order) for _ in each.references) for each in recordings]
+
+    def by_recording(texts: list[str]) -> list[str]:
+        in_order = iter(texts)
+        return [" ".join(next(in_order) for _ in each.references) for each in recordings]
+
     system = _system(interpreter, "recognizer")
-    yield _transcription(f"Offline, {material.name}", system, seconds, texts, recordings, source)
+    yield _transcription(f"Offline, {material.name}", system, seconds, by_recording(heard), recordings, source)
+    manifest = interpreter.routes.recognizer_of(source).manifest
+    if peers and manifest.family == "whisper":
+        with TemporaryDirectory() as folder:
+            np.savez(file := f"{folder}/clips.npz", *clips)
+            timings = peers.work("transformers_whisper", model=manifest.checkpoint, language=source, clips=file)
+        name, seconds, theirs = _fastest("transformers Whisper", timings)
+        yield _transcription(f"Offline, {material.name}", name, seconds, by_recording(theirs), recordings, source)
     references = [reference for each in recordings for reference in each.references]
     for target in material.targets:
         if all(target in reference.translations for reference in references):

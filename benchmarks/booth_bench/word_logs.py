@@ -55,6 +55,7 @@ class RunLog(BaseModel):
     recordings: list[RecordingLog]
     model_labelled_times: bool = False
     peak_memory_mb: float | None = None
+    cpu_seconds: float | None = None  # the server's, on all cores
 
 
 def bare(word: str) -> str:

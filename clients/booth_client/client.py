@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 import websockets
 
 from booth.errors import BoothError
-from booth.protocol import DEFAULT_URL, Ack, Control, Done, Encoding, Error, Latency, Ready, Text
+from booth.protocol import DEFAULT_URL, Ack, Control, Done, Encoding, Error, Language, Latency, Ready, Text
 
 _EVENTS: dict[str, type[Ready | Text | Ack | Done | Error]] = {
     "ready": Ready,
+    "language": Language,
     "text": Text,
     "ack": Ack,
     "done": Done,

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+from huggingface_hub import metadata_load
 
 from booth.console import progress_bar
 from booth.engine.bundle import MANIFEST, Manifest, Precision, bundle_folder, file_hash
-from booth.engine.catalog import DEFAULT_RECOGNIZER
 from booth.engine.devices import CPU, Device
 from booth.errors import BadFile, DeviceUnavailable, ModelUnavailable
 from booth_export import recognizers, translators
 from booth_export.graphs import Description, GraphSpec, check_graph, write_graph
+from booth_export.whisper import describe_whisper
 from booth_training.models.checkpoints import Pretrained
 from booth_training.models.stacked_frames import STACKED_FRAMES
 from booth_training.models.translators import FINE_TUNED, TRAINED
@@ -22,6 +23,8 @@ PARAKEET = "parakeet_tdt"
 FAMILIES: dict[str, Callable[[Pretrained, Path], Description]] = {
     PARAKEET: recognizers.describe_parakeet,
     STACKED_FRAMES: recognizers.describe_trained,
+    "whisper": describe_whisper,
+    "marian": translators.describe_marian,
     "t5": translators.describe_t5,
     FINE_TUNED: translators.describe_fine_tuned,
     TRAINED: translators.describe_trained,
@@ -36,7 +39,9 @@ def describe(
     """Writes all of a bundle's files into `folder`, but for its graphs and its manifest."""
     name, kind = pretrained.name, pretrained.config.get("model_type")
     if kind not in FAMILIES:
-        raise ModelUnavailable(f"{name} is a {kind} model. Booth exports Parakeet TDT, T5 and its own trained runs.")
+        raise ModelUnavailable(
+            f"{name} is a {kind} model. Booth exports Parakeet TDT, Whisper, T5, Marian and its own runs."
+        )
     if adapter and kind != PARAKEET:
         raise ModelUnavailable(f"--adapter is for Parakeet, and {name} is a {kind} model")
     found = (
@@ -44,11 +49,11 @@ def describe(
     )
     manifest = Manifest(
         family=found.family,
-        role="translator" if found.targets else "recognizer",
+        role=found.role,
         precision=precision,
         checkpoint=name,
         revision=pretrained.revision,
-        licence="CC-BY-4.0" if name == DEFAULT_RECOGNIZER else "Apache-2.0" if name.startswith("google-t5/") else None,
+        licence=_licence(pretrained),
         sources=found.sources,
         targets=found.targets,
         settings=found.settings,
@@ -95,6 +100,11 @@ def export_bundle(
             for leftover in partial, replaced:
                 shutil.rmtree(leftover, ignore_errors=True)
     return folder
+
+
+def _licence(pretrained: Pretrained) -> str | None:
+    card = pretrained.folder / "README.md"
+    return (metadata_load(card) or {}).get("license") if card.exists() else None
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:

@@ -15,7 +15,7 @@ from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
 from booth.arrays import Array, Feeds
-from booth.engine.bundle import Precision
+from booth.engine.bundle import Precision, Role
 from booth.engine.devices import Device
 from booth.engine.graph import Graph
 from booth.engine.selftest import compare, save_case
@@ -52,8 +52,9 @@ class GraphSpec:
 
 
 class Description(NamedTuple):
-    """What a model's family puts into a bundle. A recognizer has no `targets`."""
+    """What a model's family puts into a bundle."""
 
+    role: Role
     family: str
     sources: list[str]
     targets: list[str]

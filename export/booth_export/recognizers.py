@@ -17,7 +17,9 @@ from booth.audio.files import read_audio
 from booth.engine.bundle import file_hash
 from booth.engine.catalog import DEFAULT_RECOGNIZER
 from booth.engine.graph import UPDATED
+from booth.engine.packing import MASKED
 from booth.errors import ModelUnavailable
+from booth.recognition.scripts import BANNED_SCRIPTS, is_in
 from booth.recognition.windows import RING_FRAMES, SlidingWindow, Window, encoder_feeds
 from booth.sample import SAMPLE
 from booth_export.graphs import Description, GraphSpec
@@ -65,7 +67,7 @@ def _transducer_example(model: RecognizerModel) -> Feeds:
     previous = torch.tensor([model.transducer.blank] * 2 + [token.id for token in tokens])
     states = [torch.zeros(1, *model.transducer.state_shape)] * 2
     for token in previous[1:-1]:
-        states.append(model.transducer.choose(encoded[:1], token[None], states[-1])[-1])
+        states.append(model.transducer.score(encoded[:1], token[None], states[-1])[-1])
     count = len(previous)
     return {
         "encoded": encoded.numpy(),
@@ -74,6 +76,8 @@ def _transducer_example(model: RecognizerModel) -> Feeds:
         "token": previous.numpy(),
         "state": np.arange(count),
         "next_state": count + np.arange(count)[:, None],
+        "script": np.arange(count) % len(BANNED_SCRIPTS),
+        "favoured": np.stack([np.roll(previous.numpy(), -1), previous.numpy()], axis=1) % model.transducer.blank,
     }
 
 
@@ -99,13 +103,13 @@ def _describe(model: RecognizerModel, family: str, sources: list[str], **setting
         "transducer",
         step,
         lambda inputs: step(**inputs),
-        ["best", "duration", "probability", UPDATED + "states"],
+        ["best", "duration", "probability", "odds", UPDATED + "states"],
         ["encoded", "states"],
-        lambda _: [0],
+        lambda name: [0, 1] if name == "favoured" else [0],
         [_transducer_example(model)],
     )
     settings |= {"encoder": asdict(model.shape), "blank": step.blank, "joint_width": step.width}
-    return Description(family, sources, [], settings | {"state": step.state_shape}, [encoder, transducer])
+    return Description("recognizer", family, sources, [], settings | {"state": step.state_shape}, [encoder, transducer])
 
 
 def describe_parakeet(pretrained: Pretrained, folder: Path, adapter: Path | None = None) -> Description:
@@ -114,7 +118,10 @@ def describe_parakeet(pretrained: Pretrained, folder: Path, adapter: Path | None
     adapter = adapter / WEIGHTS if adapter and adapter.is_dir() else adapter or SHIPPED_ADAPTER
     model = Parakeet(pretrained)
     model.load_adapter(adapter)
-    shutil.copyfile(pretrained.folder / TOKENIZER, folder / TOKENIZER)
+    tokenizer = Tokenizer.from_file(str(shutil.copyfile(pretrained.file(TOKENIZER), folder / TOKENIZER)))
+    pieces = [tokenizer.id_to_token(token) or "" for token in range(model.transducer.blank)]
+    for bans, scripts in zip(model.transducer.bans, BANNED_SCRIPTS.values(), strict=True):
+        bans[[token for token, piece in enumerate(pieces) if is_in(piece, scripts)]] = MASKED
     sources = PARAKEET_LANGUAGES.split()
     return _describe(model, "parakeet", sources, adapter=file_hash(adapter), adapter_strength=ADAPTER_STRENGTH)
 

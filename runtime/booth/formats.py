@@ -3,19 +3,20 @@
 import html
 import json
 import math
-import re
-import textwrap
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from pydantic_core import to_jsonable_python
+from rich.cells import cell_len
 
 from booth.passages import Passage
 from booth.protocol import TimedWord
+from booth.sentences import spaced, units
 
 Format = Literal["txt", "json", "srt", "vtt"]
 
 LINE_CHARACTERS = 42
+WIDE_LINE_CHARACTERS = 16  # of Chinese, Japanese or Korean
 CUE_CHARACTERS = 76  # two lines, with room for breaking between words
 CUE_SECONDS = (1.0, 7.0)
 
@@ -26,34 +27,45 @@ class Cue(NamedTuple):
     text: str
 
 
-def _timed_words(passage: Passage) -> list[TimedWord]:
-    """A translation's words were never spoken, so they share their sentence's time by length."""
-    if passage.words:
-        return passage.words
-    pace = (passage.end - passage.start) / len(passage.text)
-    return [
-        TimedWord(text=word[0], start=passage.start + word.start() * pace, end=passage.start + word.end() * pace)
-        for word in re.finditer(r"\S+", passage.text)
-    ]
+def _width(text: str) -> float:
+    return len(text) + (cell_len(text) - len(text)) * (LINE_CHARACTERS / WIDE_LINE_CHARACTERS - 1)
+
+
+def _timed_words(passage: Passage) -> Iterator[TimedWord]:
+    """With the spaces before them. A translation's were never spoken, so they share their sentence's time by length."""
+    pace, end = (passage.end - passage.start) / len(passage.text), 0
+    for word in passage.words:
+        start, end = end, passage.text.index(word.text, end) + len(word.text)
+        yield TimedWord(text=passage.text[start:end], start=word.start, end=word.end)
+    for unit in units(passage.text[end:]):
+        start, end = end + len(unit) - len(unit.lstrip()), end + len(unit)
+        yield TimedWord(text=unit, start=passage.start + start * pace, end=passage.start + end * pace)
 
 
 def _split(passage: Passage) -> Iterator[Cue]:
     """Cues of about equal length, so that none is a stray last word."""
-    count = math.ceil(max(len(passage.text) / CUE_CHARACTERS, (passage.end - passage.start) / CUE_SECONDS[1]))
+    width = _width(passage.text)
+    count = math.ceil(max(width / CUE_CHARACTERS, (passage.end - passage.start) / CUE_SECONDS[1]))
     cue = None
     for word in _timed_words(passage):
-        if cue and len(cue.text) < len(passage.text) / count and len(_lines(f"{cue.text} {word.text}")) <= 2:
-            cue = Cue(cue.start, word.end, f"{cue.text} {word.text}")
+        if cue and _width(cue.text) < width / count and len(_lines(cue.text + word.text)) <= 2:
+            cue = Cue(cue.start, word.end, cue.text + word.text)
         else:
             if cue:
                 yield cue
-            cue = Cue(word.start, word.end, word.text)
+            cue = Cue(word.start, word.end, word.text.lstrip())
     if cue:
         yield cue
 
 
 def _lines(text: str) -> list[str]:
-    return textwrap.wrap(text, LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+    lines: list[str] = []
+    for unit in units(text):
+        if lines and _width(lines[-1] + unit) <= LINE_CHARACTERS:
+            lines[-1] += unit
+        else:
+            lines.append(unit.lstrip())
+    return lines
 
 
 def cues(passages: list[Passage]) -> list[Cue]:
@@ -90,9 +102,12 @@ def _txt(passages: list[Passage], language: str) -> str:
     return "".join(passage.text + "\n" for passage in passages)
 
 
+def whole_text(passages: list[Passage]) -> str:
+    return "".join(spaced(passage.text) for passage in passages).lstrip()
+
+
 def _json(passages: list[Passage], language: str) -> str:
-    text = " ".join(passage.text for passage in passages)
-    document = {"language": language, "text": text, "segments": to_jsonable_python(passages)}
+    document = {"language": language, "text": whole_text(passages), "segments": to_jsonable_python(passages)}
     return json.dumps(document, ensure_ascii=False) + "\n"
 
 

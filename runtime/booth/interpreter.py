@@ -1,165 +1,227 @@
 """Booth in your own process: files, text and live streams. The server and the commands are built on it."""
 
+import logging
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from booth.arrays import Floats
 from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
 from booth.audio.files import read_audio, stream_audio
-from booth.engine.batching import advance
+from booth.engine.batching import Step
 from booth.engine.bundle import Bundle
 from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
-from booth.engine.loading import Model, Placed
-from booth.errors import BadFile
-from booth.languages import choose_language, language_code
-from booth.latency import POLICIES
+from booth.engine.loading import Placed
+from booth.engine.residency import Residency
+from booth.engine.routes import NO_WHISPER, Routes
+from booth.errors import BadFile, Overloaded
+from booth.glossary import Glossary
+from booth.languages import AUTO, ENGLISH, choose_language, language_code, with_scripts
 from booth.passages import Passage, gather
-from booth.protocol import Event, Latency
-from booth.recognition.drafted import DraftedListener
-from booth.recognition.live import LiveListener
+from booth.protocol import Event, GlossaryTable, Latency
 from booth.recognition.recognizer import Recognizer
-from booth.recognition.whole import WholeListener
+from booth.recognition.whisper import Whisper
 from booth.sample import SAMPLE
-from booth.sentences import split_sentences
-from booth.stream import Stream
-from booth.translation.incremental import Caution, Translation
-from booth.translation.translator import MAX_SOURCE_TOKENS, Sentence, Translator
+from booth.stream import NO_PAST, Change, Past, Stream
+from booth.translation.respelling import Respeller
+from booth.translation.terms import Terms
+from booth.translation.text import TextHop
+from booth.translation.translator import Translator
+from booth.wiring import Wiring, term_pairs
 
 FILE_BATCH_FRAMES = round(240 / FRAME_SECONDS)  # speech gathered before a step, so that its sentences fill a batch
 
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Wish:
+    wiring: Wiring
+    targets: list[str]
+    is_strict: bool  # otherwise it gets what it can of its targets, and English too
+
 
 class Interpreter:
-    """Models load when first needed, and are exported first if they never were. Use it from one thread at a time.
+    """Models load when first needed, and are exported first if they never were. Advance streams from one thread.
 
-    `recognizer` and `translator` are hub names, checkpoint folders or bundle folders. With `fixed_step`, steps never
-    lengthen, which makes live text independent of timing and load. `device` is auto, cpu, cuda, cuda:N or webgpu.
+    Models are hub names, checkpoint folders or bundle folders. With `fixed_step`, steps never lengthen, which makes
+    live text independent of timing and load. `device` is auto, cpu, cuda, cuda:N or webgpu. `model_memory` is in MB.
     """
 
     def __init__(
         self,
         recognizer: str | Path = DEFAULT_RECOGNIZER,
-        translator: str | Path = DEFAULT_TRANSLATOR,
+        translator: str | Path | Sequence[str | Path] = DEFAULT_TRANSLATOR,
         max_streams: int = DEFAULT_MAX_STREAMS,
         fixed_step: bool = False,
         device: str = "auto",
+        whisper: str | Path | None = None,
+        model_memory: float | None = None,
     ) -> None:
-        self._recognizer = Model(str(recognizer), "recognizer", device, lambda placed: Recognizer(placed, max_streams))
-        self._translator = Model(str(translator), "translator", device, Translator)
+        translators = [str(translator)] if isinstance(translator, str | Path) else list(map(str, translator))
+        self.routes = Routes(str(recognizer), translators, str(whisper) if whisper else None, device, max_streams)
+        self._residency = Residency(model_memory)
         self._max_streams, self._fixed_step = max_streams, fixed_step
+        self._places = threading.Semaphore(max_streams)
+        self._wishes: dict[Stream, _Wish] = {}
+        self._loader = ThreadPoolExecutor(1, "booth-loader")
 
     @classmethod
     def of(cls, recognizer: Placed, translator: Placed, max_streams: int = DEFAULT_MAX_STREAMS) -> "Interpreter":
         """For bundles that are already on their devices."""
-        interpreter = cls(max_streams=max_streams, fixed_step=True, device="cpu")
-        interpreter._recognizer.placed, interpreter._translator.placed = recognizer, translator
+        interpreter = cls(max_streams=max_streams, fixed_step=True, device="cpu", whisper=NO_WHISPER)
+        interpreter.routes.recognizer.placed, interpreter.routes.named_translators[0].placed = recognizer, translator
         return interpreter
 
     @property
     def recognizer_bundle(self) -> Bundle:
-        return self._recognizer.placed.bundle
+        return self.routes.recognizer.placed.bundle
 
     @property
     def translator_bundle(self) -> Bundle:
-        return self._translator.placed.bundle
+        return self.routes.named_translators[0].placed.bundle
 
     @property
-    def recognizer(self) -> Recognizer:
-        return self._recognizer.loaded
+    def recognizer(self) -> Recognizer | Whisper:
+        return self.routes.recognizer.loaded
 
     @property
     def translator(self) -> Translator:
-        return self._translator.loaded
+        return self.routes.named_translators[0].loaded
 
     def describe(self, role: str) -> dict[str, str]:
-        """The checkpoint, precision, device and provider of the "recognizer" or the "translator"."""
-        return (self._recognizer if role == "recognizer" else self._translator).describe()
+        """The checkpoint, precision, device and provider of the "recognizer" or the first "translator"."""
+        return (self.routes.recognizer if role == "recognizer" else self.routes.named_translators[0]).describe()
 
-    def routes(self) -> dict[str, list[str]]:
-        """The targets of each spoken language."""
-        return {source: self._targets_of(source) for source in self.recognizer_bundle.manifest.sources}
+    def prepare(self) -> None:
+        """Exports every model that is missing. After this, nothing is downloaded."""
+        if failure := self.routes.prepare():
+            log.warning("%s, so the languages that need it are not served.", failure)
 
     def warm_up(self) -> None:
-        """Runs every graph once, so that the first stream doesn't pay for it. CUDA keeps what it records for one
+        """Runs the first models once, so that the first stream doesn't pay for it. CUDA keeps what it records for one
         thread, so call this on the one that will advance the streams."""
-        self.translator.decode.warm_up(self._max_streams)
-        source, targets = max(self.routes().items(), key=lambda route: len(route[1]))
-        stream = self.open(source, targets)
+        first = self.routes.named_translators[0]
+        self._residency.hold(first).decode.warm_up(self._max_streams)
+        self._residency.release(first)
+        sources = self.recognizer_bundle.manifest.sources
+        source = next((code for code in first.manifest.sources if code in sources), sources[0])
+        stream = self.open(source, first.manifest.targets[:1] if source in first.manifest.sources else [])
         stream.feed(read_audio(SAMPLE)[:SAMPLE_RATE])
         stream.end()
         self.advance(stream)
 
+    def choose(self, source: str, targets: Sequence[str]) -> tuple[str, list[str]]:
+        """The codes of languages that can be served."""
+        source = self.routes.spoken(source)
+        codes = (self.routes.target(source, target) for target in targets if language_code(target) != source)
+        return source, list(dict.fromkeys(codes))
+
     def open(
-        self, source: str, targets: Sequence[str] = (), latency: Latency = "balanced", client_rate: int = SAMPLE_RATE
+        self,
+        source: str,
+        targets: Sequence[str] = (),
+        latency: Latency | None = "balanced",
+        client_rate: int = SAMPLE_RATE,
+        glossary: GlossaryTable | None = None,
+        past: Past = NO_PAST,
+        in_room: bool = False,
+        stretch_frames: int | None = None,
     ) -> Stream:
-        """A live stream. It holds one of `max_streams` slots until it is done or closed."""
-        policy = POLICIES[latency]
-        pace = replace(policy.pace, max_step=policy.pace.min_step) if self._fixed_step else policy.pace
-        source = self._spoken(source)
-        translations = self._translations(source, targets, policy.caution)
-        # Outside English, Parakeet's windows make about twice the errors of whole utterances.
-        in_windows = source == "en" or latency == "low" or self.recognizer_bundle.manifest.family != "parakeet"
-        listener = (LiveListener if in_windows else DraftedListener)(self.recognizer, pace)
-        return Stream(source, listener, translations, client_rate)
+        """A stream, which holds one of `max_streams` places until it is done or closed. It blocks while models load.
+
+        Without a `latency` it works in whole sentences, and takes no place. In a room, a target that can't be reached
+        is left out.
+        """
+        source, targets = (self.routes.spoken(source), list(targets)) if in_room else self.choose(source, targets)
+        wiring = Wiring(self.routes, self._residency, Glossary(glossary), latency, self._fixed_step, stretch_frames)
+        wish = _Wish(wiring, targets, is_strict=not in_room)
+        with ExitStack() as undo:
+            if latency:
+                if not self._places.acquire(blocking=False):
+                    raise Overloaded(f"All {self._max_streams} streams that this server allows are in use")
+                undo.callback(self._places.release)
+            undo.callback(wiring.release)
+            legs, listener = self._change(wish, source, with_listener=True)
+            assert listener
+            held = undo.pop_all()
+        self._wishes[stream := Stream(source, listener, legs, client_rate, past, self._detected, held.close)] = wish
+        held.callback(self._wishes.pop, stream)
+        return stream
+
+    def retarget(self, stream: Stream, targets: Sequence[str]) -> None:
+        """Changes a running stream's targets. Their models load in the background."""
+        if wish := self._wishes.get(stream):
+            wish.targets = list(targets)
+            stream.expect(self._loader.submit(self._change, wish, stream.transcript.language, with_listener=False))
 
     def advance(self, *streams: Stream) -> None:
         """Does all the work that is due on these streams, in shared batches."""
-        while due := [stream for stream in streams if stream.due()]:
-            advance(self.recognizer, due)
+        while True:
+            for stream in streams:
+                stream.wait()
+            if not (due := [stream for stream in streams if stream.due()]):
+                return
+            Step(due).run()
 
-    def interpret(self, audio: Iterable[Floats], source: str, targets: Sequence[str] = ()) -> Iterator[Event]:
+    def interpret(
+        self, audio: Iterable[Floats], source: str, targets: Sequence[str] = (), glossary: GlossaryTable | None = None
+    ) -> Iterator[Event]:
         """The events for a recording, given as pieces of 16 kHz mono. It is decoded in whole sentences.
 
         If reading the audio fails, the events for what was read come before the error.
         """
-        source = self._spoken(source)
-        translations = self._translations(source, targets, None)
-        return self._run(Stream(source, WholeListener(self.recognizer), translations, SAMPLE_RATE), audio)
+        return self._run(self.open(source, targets, latency=None, glossary=glossary), audio)
 
-    def translate_file(self, path: str | Path, source: str, targets: Sequence[str] = ()) -> dict[str, list[Passage]]:
+    def translate_file(
+        self, path: str | Path, source: str, targets: Sequence[str] = (), glossary: GlossaryTable | None = None
+    ) -> dict[str, list[Passage]]:
         """The sentences of an audio or video file, by language code. The source's are the transcript."""
         passages: dict[str, list[Passage]] = {language_code(language): [] for language in (source, *targets)}
-        return gather(self.interpret(stream_audio(Path(path)), source, targets), passages)
+        return gather(self.interpret(stream_audio(Path(path)), source, targets, glossary), passages)
 
-    def translate_text(self, lines: Sequence[str], source: str, target: str, first_line: int = 1) -> list[str]:
+    def translate_text(
+        self, lines: Sequence[str], source: str, target: str, first_line: int = 1, glossary: GlossaryTable | None = None
+    ) -> list[str]:
         """One translation for each line, which may hold several sentences. Errors count lines from `first_line`."""
         if language_code(source) == language_code(target):
             return list(lines)
-        source = choose_language(source, self.translator_bundle.manifest.sources, "Booth can't translate from")
-        target = self._target(source, target)
-        by_line = [[Sentence(text, target) for text in split_sentences(line)] for line in lines]
-        for number, sentences in enumerate(by_line, first_line):
-            if any(self.translator.is_too_long(sentence) for sentence in sentences):
-                raise BadFile(f"line {number}: a sentence has more than {MAX_SOURCE_TOKENS} tokens")
-        self.translator.translate([sentence for sentences in by_line for sentence in sentences], in_bulk=True)
-        return ["".join(map(self.translator.render, sentences)).lstrip() for sentences in by_line]
+        readable = with_scripts([code for model in self.routes.translators for code in model.manifest.sources])
+        source = choose_language(source, readable, "Booth can't translate text from")
+        hops = self.routes.route(source, target := self.routes.target(source, target, spoken=False), spoken=False)
+        for hop, pairs in term_pairs(Glossary(glossary), hops, [target]).items():
+            with ExitStack() as held:
+                translator = self._residency.hold(hop.model) if hop.model else Respeller()
+                if hop.model:
+                    held.callback(self._residency.release, hop.model)
+                terms = Terms(pairs, getattr(translator, "common_words", ()))
+                lines = TextHop(translator, hop.target, terms).translate(lines, first_line)
+        return list(lines)
+
+    def _change(self, wish: _Wish, source: str, with_listener: bool) -> Change:
+        targets = self.choose(source, wish.targets)[1] if wish.is_strict else [ENGLISH, *wish.targets]
+        legs = [] if source == AUTO else wish.wiring.legs(source, targets)
+        return Change(legs, wish.wiring.listener(source) if with_listener else None)
+
+    def _detected(self, stream: Stream, language: str) -> None:
+        stream.expect(self._loader.submit(self._change, self._wishes[stream], language, with_listener=True))
 
     def _run(self, stream: Stream, audio: Iterable[Floats]) -> Iterator[Event]:
         failure = None
-        try:
-            for samples in audio:
-                stream.feed(samples)
-                if stream.listener.backlog >= FILE_BATCH_FRAMES:
-                    self.advance(stream)
-                    yield from stream.take_events()
-        except BadFile as error:
-            failure = error
-        stream.end()
-        self.advance(stream)
-        yield from stream.take_events()
+        with closing(stream):
+            try:
+                for samples in audio:
+                    stream.feed(samples)
+                    if stream.listener.backlog >= FILE_BATCH_FRAMES:
+                        self.advance(stream)
+                        yield from stream.take_events()
+            except BadFile as error:
+                failure = error
+            stream.end()
+            self.advance(stream)
+            yield from stream.take_events()
         if failure:
             raise failure
-
-    def _spoken(self, source: str) -> str:
-        return choose_language(source, self.recognizer_bundle.manifest.sources, "Booth can't recognize")
-
-    def _targets_of(self, source: str) -> list[str]:
-        manifest = self.translator_bundle.manifest
-        return manifest.targets if source in manifest.sources else []
-
-    def _target(self, source: str, target: str) -> str:
-        return choose_language(target, self._targets_of(source), f"Booth can't translate {source} into")
-
-    def _translations(self, source: str, targets: Sequence[str], caution: Caution | None) -> list[Translation]:
-        codes = [self._target(source, target) for target in targets if language_code(target) != source]
-        return [Translation(code, self.translator, caution) for code in dict.fromkeys(codes)]

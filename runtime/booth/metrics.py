@@ -4,4 +4,4 @@ from sacrebleu.metrics.bleu import BLEU
 
 
 def bleu_metric(language: str, by_sentence: bool = False) -> BLEU:
-    return BLEU(trg_lang=language if language == "zh" else "", effective_order=by_sentence)
+    return BLEU(trg_lang="zh" if language.startswith("zh") else "", effective_order=by_sentence)

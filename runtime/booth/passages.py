@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from booth.protocol import Event, Text, TimedWord
+from booth.languages import AUTO
+from booth.protocol import Event, Language, Text, TimedWord
+from booth.sentences import starts_word
 
 
 @dataclass
@@ -25,15 +27,18 @@ def add_commit(passages: list[Passage], event: Text) -> None:
     passage = passages[-1]
     passage.text, passage.end = (passage.text + event.commit).lstrip(), event.end
     for piece in event.words:
-        if passage.words and not piece.text.startswith(" "):
+        if passage.words and not starts_word(piece.text, passage.words[-1].text):
             passage.words[-1].text += piece.text
         else:
             passage.words.append(TimedWord(text=piece.text.lstrip(), start=piece.start, end=piece.end))
 
 
 def gather(events: Iterable[Event], passages: dict[str, list[Passage]]) -> dict[str, list[Passage]]:
-    """Adds the commits in the languages that `passages` has. If `events` fails, it keeps those that came before."""
+    """Adds the commits in the languages that `passages` has, where `auto` becomes the detected one. If `events` fails,
+    it keeps those that came before."""
     for event in events:
-        if isinstance(event, Text) and event.language in passages:
+        if isinstance(event, Language) and AUTO in passages:
+            passages[event.language] = passages.pop(AUTO)
+        elif isinstance(event, Text) and event.language in passages:
             add_commit(passages[event.language], event)
     return passages

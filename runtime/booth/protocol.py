@@ -4,11 +4,21 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from booth.errors import BoothError
+
 DEFAULT_URL = "ws://127.0.0.1:8000"
+EVERY_LANGUAGE = "*"
+MAX_TARGETS = 32
+MAX_TERMS = 5000  # in each language
 
 Encoding = Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw"]
 Latency = Literal["low", "balanced", "quality"]
 LanguageName = Annotated[str, Field(max_length=64)]
+Term = Annotated[str, Field(max_length=200)]
+GlossaryTable = Annotated[
+    dict[LanguageName, Annotated[dict[Term, Term | None], Field(max_length=MAX_TERMS)]],
+    Field(max_length=MAX_TARGETS + 2),
+]
 
 
 class Start(BaseModel):
@@ -17,11 +27,12 @@ class Start(BaseModel):
 
     type: Literal["start"] = "start"
     source: LanguageName
-    targets: list[LanguageName] = Field(default=[], max_length=32)
+    targets: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS)
     sample_rate: int = Field(default=16_000, ge=8_000, le=192_000)
     encoding: Encoding = "pcm_s16le"
     channels: int = Field(default=1, ge=1, le=8)
     latency: Latency = "balanced"
+    glossary: GlossaryTable = {}
 
 
 class Control(BaseModel):
@@ -33,6 +44,12 @@ class Ready(BaseModel):
     stream_id: str
     source: str
     targets: list[str]
+
+
+class Language(BaseModel):
+    type: Literal["language"] = "language"
+    language: str
+    probability: float
 
 
 class TimedWord(BaseModel):
@@ -81,5 +98,11 @@ class Error(BaseModel):
     message: str
     retry_after: int | None = None
 
+    @classmethod
+    def of(cls, error: Exception) -> "Error":
+        if not isinstance(error, BoothError):
+            return cls(code=BoothError.code, message="The server failed. Its log has the cause.")
+        return cls(code=error.code, message=str(error), retry_after=error.retry_after)
 
-Event = Ready | Text | Ack | Done | Error
+
+Event = Ready | Language | Text | Ack | Done | Error

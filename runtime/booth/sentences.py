@@ -1,15 +1,21 @@
 """Where sentences end, in speech and in text. The translator takes one sentence at a time."""
 
 import re
+import unicodedata
 
-PUNCTUATION = ".,?!:;…"  # what closes a word
+PUNCTUATION = ".,?!:;…。，、？！：；؟،।"  # what closes a word
+FULL_STOPS = (".", "?", "!", "…", "。", "？", "！", "؟", "।", "။", "។")
+COMMAS = (",", ";", ":", "，", "；", "：", "،")
 CLAUSE_LIMIT = 50  # words after which a comma ends a segment
 WORD_LIMIT = 70
 
-HAN = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"  # with its punctuation
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han, with their punctuation
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef\U00020000-\U0003ffff"
 
-_UNIT = re.compile(rf"\s*(?:[{HAN}]|[^\s{HAN}]+)")
-_CLOSERS = "\"'”’»)]"
+_MARKS = "".join(chr(code) for code in range(0xE00, 0x1800) if unicodedata.category(chr(code)).startswith("M"))
+_UNIT = re.compile(rf"\s*(?:[{UNSPACED}][{_MARKS}{PUNCTUATION}」』）》”]*|[^\s{UNSPACED}]+[。，、？！：；）]*)")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_CLOSERS = "\"'”’»)]」』）"
 _ABBREVIATION = re.compile(
     r"\W*(?:(?:\w\.){2,}|[^\W\dI]\.|(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|Inc|Ltd|Co"
     r"|Corp|Ph\.D|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|Mme|Mlle|Nr|Hr|Fr|Sra|vs|cf|ca|approx|bzw)\.)"
@@ -17,27 +23,43 @@ _ABBREVIATION = re.compile(
 
 
 def units(text: str) -> list[str]:
-    """Words, or characters in Chinese, each with the space before it."""
+    """Words, or characters where the script has no spaces, each with the space before it and the punctuation after."""
     return _UNIT.findall(text)
+
+
+def word_count(text: str) -> int:
+    """Two characters of a script without spaces count as a word."""
+    found = units(text)
+    return len(found) - sum(is_unspaced(unit.lstrip()) for unit in found) // 2
 
 
 def is_unspaced(text: str) -> bool:
     """Whether it starts in a script that has no spaces between its words."""
-    return bool(re.match(f"[{HAN}]", text))
+    return bool(_UNSPACED.match(text))
+
+
+def starts_word(text: str, before: str = "") -> bool:
+    """False where `text` continues the word `before`, as its punctuation does."""
+    return text.startswith(" ") or (text[:1].isalnum() and (is_unspaced(text) or is_unspaced(before[-1:])))
+
+
+def spaced(text: str) -> str:
+    """With the space that it needs after other text."""
+    return text if not text or is_unspaced(text.lstrip("“")) else " " + text
 
 
 def has_full_stop(word: str) -> bool:
-    return word.rstrip(_CLOSERS).endswith((".", "?", "!", "…")) and not _ABBREVIATION.fullmatch(word)
+    return word.rstrip(_CLOSERS).endswith(FULL_STOPS) and not _ABBREVIATION.fullmatch(word.strip())
 
 
 def ends_segment(word: str, following: str, count: int, paused: bool = False) -> bool:
     """Whether a segment ends between its `count`th word and the following one."""
-    if count >= WORD_LIMIT or (count >= CLAUSE_LIMIT and word.endswith((",", ";", ":"))):
+    if count >= WORD_LIMIT or (count >= CLAUSE_LIMIT and word.endswith(COMMAS)):
         return True
     first = next((letter for letter in following if letter.isalnum()), "")
     if paused and word[-1].isalnum() and first.isupper() and not re.match(r" ?I\b", following):
         return True  # the recognizer left the full stop out
-    numbered = word == "No." and first.isdigit()
+    numbered = word.strip() == "No." and first.isdigit()
     return has_full_stop(word) and bool(first) and not first.islower() and not numbered
 
 

@@ -12,7 +12,7 @@ from booth.engine.catalog import DEFAULT_RECOGNIZER
 from booth.engine.loading import Placed
 from booth.recognition.recognizer import Job, Recognizer
 from booth.recognition.windows import Window
-from booth.translation.translator import Sentence
+from booth.translation.sentence import Sentence
 from booth_export.bundles import export_bundle
 
 LINES = [
@@ -37,7 +37,7 @@ def test_parakeet_gives_the_same_encoding_and_tokens(float32, sample):
     features = inputs["input_features"][0, : inputs["attention_mask"].sum()].numpy()
     job = Job(Window.whole(features, slot=0), recognizer.first_checkpoint, live=False, adapted=False)
 
-    encoded = recognizer.encode([job])
+    encoded = list(recognizer.encode([job]))
     expected = theirs.get_audio_features(**inputs).pooler_output[0, : job.window.frames]
     np.testing.assert_allclose(encoded[0].table, expected, atol=2e-3)
 

@@ -20,7 +20,7 @@ def translate(interpreter, monkeypatch):
 
 
 def test_prepared_bundles_work_offline_and_without_torch(interpreter):
-    interpreter.routes()
+    interpreter.prepare()
     blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'huggingface_hub', 'onnx']))"
     command = [sys.executable, "-c", f"{blocked}; import booth.server.app, booth.__main__", "translate", SAMPLE]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}

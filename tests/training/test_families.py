@@ -16,8 +16,9 @@ from booth.recognition.recognizer import Job
 from booth.recognition.transcript import Segment
 from booth.recognition.windows import Window
 from booth.sentence_pairs import read_table
-from booth.translation.incremental import Caution, Translation
-from booth.translation.translator import Sentence
+from booth.translation.sentence import Caution
+from booth.translation.incremental import Translation
+from booth.translation.sentence import Sentence
 from booth_bench.datasets import playlist, read_dataset
 from booth_bench.quality import WORD_FOR_WORD, count_errors, error_rate
 from booth_bench.servers import booth_server
@@ -92,10 +93,10 @@ def test_fine_tuning_is_merged_at_export(trained, digits):
 
 def test_a_trained_translator_commits_before_the_sentence_ends(xu):
     translation = Translation("fr", Interpreter(translator=exported(xu, "int8")).translator, Caution(1, 0.3, 1, 0, 2))
-    translation.add(segment := Segment(0, 0, 0))
+    translation.add([segment := Segment(0, 0, 0)])
     commits = []
     for word in "one", "three", "five", "six", "eight":
-        segment.words.append(word)
+        segment.words.append(" " + word)
         translation.translator.translate(sentences := translation.sentences())
         commits += [event.commit for event in translation.finish(sentences)]
     assert "".join(commits).startswith("un trois")

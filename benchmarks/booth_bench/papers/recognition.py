@@ -1,15 +1,12 @@
 """Wu and Qin's comparisons on speech."""
 
 import random
-import shutil
-import subprocess
 from collections.abc import Sequence
 from itertools import accumulate
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from booth.errors import BoothError
+from booth.formats import whole_text
 from booth.interpreter import Interpreter
+from booth.passages import gather
 from booth_bench.datasets import Recording, playlist, read_dataset
 from booth_bench.drivers import BoothDriver
 from booth_bench.exhibits import Chart, Table
@@ -19,6 +16,7 @@ from booth_bench.papers.runs import TrainedRun
 from booth_bench.quality import WORD_FOR_WORD, count_errors, error_rate
 from booth_bench.scoring import LENGTHS
 from booth_bench.servers import booth_server
+from booth_bench.synthesis import synthesize
 from booth_bench.word_logs import RecordingLog
 from booth_training.transcribed_speech import TEST
 
@@ -87,24 +85,8 @@ def recognizer(runs: Sequence[TrainedRun]) -> Table:
 
 
 def _heard(sentences: Sequence[str], language: str, interpreter: Interpreter) -> list[str]:
-    if not shutil.which("espeak-ng"):
-        raise BoothError("The synthetic speech needs eSpeak NG. On Debian or Ubuntu: apt install espeak-ng")
-    texts = []
-    with TemporaryDirectory() as folder:
-        for sentence in sentences:
-            command = [
-                "espeak-ng",
-                "-v",
-                language.replace("en", "en-us"),
-                "-s",
-                "150",
-                "-w",
-                file := f"{folder}/speech.wav",
-                "--stdin",
-            ]
-            subprocess.run(command, input=sentence.encode(), check=True)
-            texts.append(" ".join(each.text for each in interpreter.translate_file(Path(file), language)[language]))
-    return texts
+    events = (interpreter.interpret([synthesize(sentence, language)], language) for sentence in sentences)
+    return [whole_text(gather(own, {language: []})[language]) for own in events]
 
 
 def by_length(runs: Sequence[TrainedRun]) -> Table:

@@ -20,19 +20,17 @@ LEVEL_DECAY = 10 ** (-0.6 * HOP / SAMPLE_RATE)  # 6 dB a second
 STATISTICS_MELS = 15 * SAMPLE_RATE // HOP
 
 
-def _mel_filters() -> Floats:
+def mel_filters(bins: int, fft_size: int) -> Floats:
     """Slaney's area-normalized triangles, [FFT bins, mel bins]. His scale is linear up to 1 kHz (15 mels)."""
     log_step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, MEL_BINS + 2)
+    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, bins + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
-    frequencies = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE)
-    triangles = [
-        np.interp(frequencies, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(MEL_BINS)
-    ]
+    frequencies = np.fft.rfftfreq(fft_size, 1 / SAMPLE_RATE)
+    triangles = [np.interp(frequencies, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(bins)]
     return np.stack(triangles, axis=1).astype(np.float32)
 
 
-_FILTERS = _mel_filters()
+_FILTERS = mel_filters(MEL_BINS, FFT_SIZE)
 _WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
 _MARGIN = np.zeros(FFT_SIZE // 2 + 1, np.float32)
 

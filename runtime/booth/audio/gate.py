@@ -1,6 +1,7 @@
 """Level control and voice activity detection: only speech, with a little around it, reaches the recognizer."""
 
 from collections import deque
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -38,9 +39,19 @@ class Boundary(Enum):
     CLOSE = auto()  # a long silence, a flush or the end
 
 
+def joined(frames: Iterable[Frame]) -> Floats:
+    return np.concatenate([frame.samples for frame in frames])
+
+
+def quietest(frames: Sequence[Frame]) -> int:
+    """The place to cut, which lies between the two quietest neighbours."""
+    power = np.array([np.mean(frame.samples**2) for frame in frames])
+    return int((power[:-1] + power[1:]).argmin()) + 1 if len(frames) > 1 else 0
+
+
 class SpeechGate:
-    def __init__(self) -> None:
-        self.frames_seen = 0
+    def __init__(self, first_frame: int = 0) -> None:
+        self._first_frame = self.frames_seen = first_frame
         self._vad = webrtcvad.Vad(1)
         self._rest = np.zeros(0, np.float32)
         self._pre_roll: deque[Frame] = deque(maxlen=PRE_ROLL_FRAMES)
@@ -89,7 +100,8 @@ class SpeechGate:
         self._floors[self.frames_seen % FLOOR_FRAMES] = bands
         rise = RISE_TO_STAY_OPEN if self._unvoiced < HANGOVER_FRAMES else RISE_TO_OPEN
         # A stream may begin within a word, which would otherwise pass for the floor.
-        return self.frames_seen < UNKNOWN_FLOOR_FRAMES or bool((bands > self._floors.min(axis=0) * rise).any())
+        is_early = self.frames_seen - self._first_frame < UNKNOWN_FLOOR_FRAMES
+        return is_early or bool((bands > self._floors.min(axis=0) * rise).any())
 
     def _sounds_like_speech(self, parts: Floats, peak: float) -> bool:
         self._level = max(peak, self._level * LEVEL_DECAY)

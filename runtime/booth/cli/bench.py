@@ -42,6 +42,7 @@ def live(
     streams: Annotated[int, Option(min=1, help="Recordings played at once.")] = 1,
     fast: Annotated[bool, Option("--fast", help="Don't pace the audio. Lags then leave computing out.")] = False,
     noise: Noise = None,
+    join: Annotated[bool, Option("--join", help="Play a set's utterances as one recording.")] = False,
     latency: Latency = "balanced",
     fixed_step: FixedStep = False,
     url: Url = None,
@@ -61,7 +62,7 @@ def live(
         _target(url, whisperlivekit, latency, fixed_step),
         Bench(output, recognizer, translator, peers, device),
     )
-    materials = [session.material(dataset, source, split_targets(targets), noise) for dataset in datasets]
+    materials = [session.material(dataset, source, split_targets(targets), noise, join=join) for dataset in datasets]
     session.live(target, materials, streams, paced=not fast)
     session.report()
 
@@ -139,8 +140,6 @@ def files(
     """Time and score offline transcription: of each reference utterance, or with --seconds of one long file."""
     from booth_bench.commands import Bench
 
-    if peers and not seconds:
-        raise BadParameter("--peers needs --seconds")
     if targets and seconds:
         raise BadParameter("--seconds times transcription alone, and takes no --to")
     session = Bench(output, recognizer, translator, peers, device)
@@ -150,6 +149,34 @@ def files(
             session.files(material, seconds)
         else:
             session.offline(material)
+    session.report()
+
+
+@bench.command()
+def languages(datasets: Datasets, device: DeviceName = "auto", output: Output = RESULTS) -> None:
+    """Measure language detection, and how often Parakeet drifts from a known language. Manifests name the languages."""
+    from booth_bench.commands import Bench
+    from booth_bench.languages import measure_languages
+
+    session = Bench(output, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR, device=device)
+    session.add(measure_languages(session.interpreter, list(map(Path, datasets))))
+    session.report()
+
+
+@bench.command()
+def glossary(
+    plain: Annotated[str, Argument(help="English speech without the terms, which they must not harm.")],
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Measure a glossary's effect on live streams of synthetic sentences with rare terms. It needs eSpeak NG."""
+    from booth_bench.commands import Bench
+    from booth_bench.glossary import measure_glossary
+
+    session = Bench(output, recognizer, translator, device=device)
+    session.add([measure_glossary(session.interpreter, session.material(plain, "en", [], timed=False))])
     session.report()
 
 

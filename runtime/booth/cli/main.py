@@ -19,8 +19,9 @@ EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebl
 EXTRAS["transformers"] = "bench-device"
 
 app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
-for command in serve, stream, translate, export, models, doctor, train:
+for command in serve, stream, translate, export, doctor, train:
     app.command()(command)
+app.add_typer(models, name="models")
 app.add_typer(bench, name="bench")
 
 

@@ -1,18 +1,20 @@
 """Commands that make and inspect models."""
 
+import textwrap
+from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option, Typer
 
-from booth.cli.options import DeviceName
+from booth.cli.options import DeviceName, RecognizerName, TranslatorNames, WhisperName
 from booth.engine.bundle import Bundle, Precision, bundles_folder, installed_folders
-from booth.engine.catalog import full_name
+from booth.engine.catalog import DEFAULT_RECOGNIZER, full_name
 from booth.errors import ModelUnavailable
 
 
 def export(
-    model: Annotated[str, Argument(help="parakeet, t5-base, t5-small, a hub name, or a checkpoint's folder.")],
+    model: Annotated[str, Argument(help="parakeet, t5-base, whisper-small, a hub name, or a checkpoint's folder.")],
     precision: Annotated[Precision | None, Option(help="By default, the one that the device runs best.")] = None,
     adapter: Annotated[Path | None, Option(help="A streaming adapter from `booth train`.")] = None,
     output: Annotated[Path | None, Option(help="The bundle's folder, in place of one in Booth's cache.")] = None,
@@ -46,15 +48,57 @@ def train(
         print(folder)
 
 
-def models() -> None:
-    """List the prepared bundles and their languages."""
+models = Typer()
+
+
+@models.callback(invoke_without_command=True)
+def list_models(
+    context: Context,
+    translators: TranslatorNames,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    whisper: WhisperName = None,
+    device: DeviceName = "auto",
+) -> None:
+    """List the prepared bundles, and the routes that `booth serve` would offer with them."""
+    if context.invoked_subcommand:
+        return
     for folder in installed_folders():
         try:
             manifest = Bundle.open(folder).manifest
+            print(f"{manifest.checkpoint} ({manifest.role}, {manifest.precision})\n  {folder}")
         except ModelUnavailable as error:
             print(error)
-            continue
-        route = " -> ".join(" ".join(codes) for codes in (manifest.sources, manifest.targets) if codes)
-        print(f"{manifest.checkpoint} ({manifest.role}, {manifest.precision})\n  {route}\n  {folder}")
-    if not installed_folders():
-        print(f"No bundles in {bundles_folder()}. `booth serve` or `booth export` prepares them.")
+    from booth.engine.routes import Routes
+
+    routes = Routes(recognizer, translators, whisper, device, slots=1)
+    named: list[Any] = [routes.recognizer, *routes.named_translators]
+    if missing := [model.name for model in named if not model.is_prepared]:
+        print(f"{bundles_folder()} has no bundle of {' or '.join(missing)}. `booth serve` prepares the models.")
+        return
+    if routes.whisper and not routes.whisper.is_prepared:
+        routes.whisper = None
+    _print_routes(routes.describe())
+
+
+def _print_routes(routes: list[dict[str, Any]]) -> None:
+    """Sources that take the same way share a line."""
+    grouped: dict[str, list[str]] = defaultdict(list)
+    for route in routes:
+        through = "".join(f" through {code}" for code in route["through"])
+        way = ", then ".join([route["recognizer"], *route["translators"]])
+        grouped[f"-> {route['target']}{through}: {way}" + " (measured)" * route["measured"]].append(route["source"])
+    for way, sources in sorted(grouped.items()):
+        print(f"\n{textwrap.fill(' '.join(sources), 100)}\n  {way}")
+
+
+@models.command()
+def add(
+    pair: Annotated[
+        str, Argument(help="Such as en-zh or fr-de. One language, or auto, prepares its recognizer alone.")
+    ],
+    device: DeviceName = "auto",
+) -> None:
+    """Prepare the default models for a pair of languages."""
+    from booth.engine.pairs import add_pair
+
+    _print_routes(add_pair(pair, device))

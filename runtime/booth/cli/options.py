@@ -1,13 +1,30 @@
 """Options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-Source = Annotated[str, Option("--from", help="The source language: en, EN, en-GB, eng or English.")]
+from booth.engine.catalog import DEFAULT_TRANSLATOR
+
+Source = Annotated[str, Option("--from", help="The source language: en, EN, en-GB, eng or English, or auto.")]
 Targets = Annotated[list[str], Option("--to", help="Target languages, separated by commas.", default_factory=list)]
 RecognizerName = Annotated[str, Option("--recognizer", help="A hub name, or a checkpoint's or a bundle's folder.")]
 TranslatorName = Annotated[str, Option("--translator", help="t5-base, t5-small, or as for --recognizer.")]
+TranslatorNames = Annotated[
+    list[str],
+    Option(
+        "--translator",
+        help="t5-base, t5-small, or as for --recognizer. Repeat for more.",
+        default_factory=lambda: [DEFAULT_TRANSLATOR],
+        show_default=DEFAULT_TRANSLATOR,
+    ),
+]
+WhisperName = Annotated[
+    str | None,
+    Option("--whisper", help="For the languages that the recognizer lacks, or none.", show_default="whisper-small"),
+]
+GlossaryFile = Annotated[Path | None, Option("--glossary", help="A CSV or TSV file of terms, by language.")]
 DeviceName = Annotated[str, Option("--device", envvar="BOOTH_DEVICE", help="auto, cpu, cuda, cuda:N or webgpu.")]
 FixedStep = Annotated[bool, Option("--fixed-step", help="Never lengthen steps, so that text doesn't depend on load.")]
 

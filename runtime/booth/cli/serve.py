@@ -3,16 +3,17 @@ from typing import Annotated
 
 from typer import Option
 
-from booth.cli.options import DeviceName, FixedStep, RecognizerName, TranslatorName
-from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
+from booth.cli.options import DeviceName, FixedStep, RecognizerName, TranslatorNames, WhisperName
+from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER
 
 
 def serve(
+    translators: TranslatorNames,
     host: Annotated[str, Option(help="Anyone who can reach this address can use the server.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     allow_origin: Annotated[list[str] | None, Option(help="A site whose pages may connect. Repeat for more.")] = None,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
-    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    whisper: WhisperName = None,
     max_streams: Annotated[int, Option(min=1, help="Further streams are refused.")] = DEFAULT_MAX_STREAMS,
     fixed_step: FixedStep = False,
     device: DeviceName = "auto",
@@ -21,7 +22,7 @@ def serve(
     from booth.interpreter import Interpreter
     from booth.server.app import Service, listen
 
-    interpreter = Interpreter(recognizer, translator, max_streams, fixed_step, device)
+    interpreter = Interpreter(recognizer, translators, max_streams, fixed_step, device, whisper)
     with listen(host, port) as listener:
-        interpreter.routes()  # any export runs now, where Ctrl-C can stop it
+        interpreter.prepare()  # any export runs now, where Ctrl-C can stop it
         asyncio.run(Service(interpreter, allow_origin or ()).serve(listener))

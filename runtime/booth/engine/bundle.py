@@ -13,16 +13,21 @@ from pydantic import BaseModel, ValidationError
 
 from booth.errors import ModelUnavailable, explain
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
 Precision = Literal["int8", "float16", "float32"]
+Role = Literal["recognizer", "translator"]
+
+
+class OldBundle(ModelUnavailable):
+    """Of an earlier format."""
 
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     family: str
-    role: Literal["recognizer", "translator"]
+    role: Role
     precision: Precision
     checkpoint: str
     revision: str | None
@@ -41,7 +46,9 @@ def bundle_folder(model: str, precision: Precision = "int8") -> Path:
     """Where the bundle of a hub name or a checkpoint folder is kept."""
     if Path(model).is_dir():
         folder = Path(model).resolve()
-        changed = [file.stat().st_mtime_ns for file in sorted(folder.glob("*.safetensors"))]  # by more training
+        changed = [
+            file.stat().st_mtime_ns for file in sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")])
+        ]  # by more training
         model = f"{folder.name}-{hashlib.sha256(f'{folder} {changed}'.encode()).hexdigest()[:8]}"
     return bundles_folder() / f"{model.replace('/', '--')}.{precision}"
 
@@ -61,7 +68,7 @@ class Bundle:
         try:
             fields = json.loads((folder / MANIFEST).read_bytes())
             if isinstance(fields, dict) and fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-                raise ModelUnavailable(
+                raise (OldBundle if fields["format_version"] in range(FORMAT_VERSION) else ModelUnavailable)(
                     f"{folder} has bundle format {fields['format_version']}, and this Booth reads {FORMAT_VERSION}. "
                     "Upgrade Booth for a newer bundle, and run `booth export` again for an older one."
                 )
@@ -69,6 +76,10 @@ class Bundle:
         except (OSError, ValueError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise _damaged(folder, f"its manifest is unreadable ({cause})") from error
+
+    @property
+    def megabytes(self) -> float:
+        return sum(path.stat().st_size for path in self.folder.glob("*.weights")) / 1e6
 
     def verify(self) -> None:
         def check(name: str) -> None:

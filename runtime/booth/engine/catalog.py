@@ -3,34 +3,61 @@
 import logging
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from booth.engine.bundle import MANIFEST, Bundle, Precision, bundle_folder
+from booth.engine.bundle import MANIFEST, Bundle, OldBundle, Precision, bundle_folder, installed_folders
 from booth.errors import ModelUnavailable
 
 DEFAULT_RECOGNIZER = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_TRANSLATOR = "google-t5/t5-base"
+DEFAULT_WHISPER = "openai/whisper-small"
+OPUS_MT = "Helsinki-NLP/opus-mt-"
 DEFAULT_MAX_STREAMS = 9  # what two cores carry within the latency bound
-SHORT_NAMES = {"parakeet": DEFAULT_RECOGNIZER, "t5-base": DEFAULT_TRANSLATOR, "t5-small": "google-t5/t5-small"}
+T5_TARGETS = "de", "fr", "ro"
+WHISPER_LANGUAGES = (  # known before it is downloaded
+    "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id is "
+    "it ja jv ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si sk "
+    "sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo zh"
+)
 
 log = logging.getLogger(__name__)
 
 
 def full_name(model: str) -> str:
-    return SHORT_NAMES.get(model, model)
+    if Path(model).is_dir():
+        return model
+    publishers = {"t5-": "google-t5", "whisper-": "openai", "opus-mt-": "Helsinki-NLP"}
+    publisher = next((name for prefix, name in publishers.items() if model.startswith(prefix)), None)
+    return DEFAULT_RECOGNIZER if model == "parakeet" else f"{publisher}/{model}" if publisher else model
 
 
-def prepare(model: str, role: str, precision: Precision = "int8") -> Bundle:
-    """The bundle for a bundle's folder, a checkpoint's folder or a hub name, exported first if need be."""
+def find(model: str, precision: Precision) -> Bundle | None:
+    """The bundle for a bundle's folder, a checkpoint's folder or a hub name, if it has been prepared."""
     model = full_name(model)
-    folder = Path(model) if (Path(model) / MANIFEST).exists() else bundle_folder(model, precision)
-    if not folder.exists():
+    if (Path(model) / MANIFEST).exists():
+        return Bundle.open(Path(model))
+    with suppress(OldBundle):
+        return Bundle.open(folder) if (folder := bundle_folder(model, precision)).exists() else None
+    return None
+
+
+def prepare(model: str, role: str, precision: Precision = "int8", may_export: bool = True) -> Bundle:
+    model = full_name(model)
+    if not (bundle := find(model, precision)) and may_export:
         log.info("Preparing %s in %s. This happens once, and takes a few minutes.", model, precision)
         # In a process of its own, so that this one never holds torch or the float32 weights.
         command = [sys.executable, "-m", "booth", "export", "--device", "cpu", "--precision", precision, "--", model]
-        if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
-            raise ModelUnavailable(f"{model} could not be prepared in {precision}")
-    bundle = Bundle.open(folder)
+        subprocess.run(command, stdout=subprocess.DEVNULL)
+        bundle = find(model, precision)
+    if not bundle:
+        raise ModelUnavailable(f"{model} could not be prepared in {precision}")
     if bundle.manifest.role != role:
         raise ModelUnavailable(f"{model} is a {bundle.manifest.role}, not a {role}")
     return bundle
+
+
+def installed_opus_models(precision: Precision) -> list[str]:
+    prefix, suffix = OPUS_MT.replace("/", "--"), f".{precision}"
+    names = (folder.name for folder in installed_folders() if folder.suffix == suffix)
+    return [OPUS_MT + name.removeprefix(prefix).removesuffix(suffix) for name in names if name.startswith(prefix)]

@@ -1,12 +1,13 @@
 """From a model's name to its graphs, on a device that has shown that it computes them rightly."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from booth.engine.bundle import Bundle
-from booth.engine.catalog import prepare
+from booth.engine.bundle import Bundle, Manifest
+from booth.engine.catalog import find, full_name, prepare
 from booth.engine.devices import CPU, Device
 from booth.engine.gpus import Gpu, open_device, warn_of_fallback
 from booth.engine.graph import Graph, Network
@@ -44,23 +45,44 @@ class Model(Generic[Loaded]):
     """Prepared and loaded when first needed. With `auto`, a model that its GPU can't serve goes to the CPU."""
 
     def __init__(self, name: str, role: str, device: str, build: Callable[[Placed], Loaded]) -> None:
-        self._name, self._role, self._device, self._build = name, role, device, build
+        self.name, self._role, self._device, self._build = full_name(name), role, device, build
+        self.may_export = True
+        self._loaded: Loaded | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def is_prepared(self) -> bool:
+        return "placed" in vars(self) or find(self.name, open_device(self._device).precision) is not None
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.placed.bundle.manifest
 
     @cached_property
     def placed(self) -> Placed:
         device = open_device(self._device)
         try:
-            return Placed(prepare(self._name, self._role, device.precision), device)
+            return Placed(prepare(self.name, self._role, device.precision, self.may_export), device)
         except ModelUnavailable as error:
             return self._on_cpu(device, error)
 
-    @cached_property
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
+    @property
     def loaded(self) -> Loaded:
-        try:
-            return self._load()
-        except DeviceUnavailable as error:
-            self.placed = self._on_cpu(self.placed.device, error)
-            return self._load()
+        with self._loading:
+            if self._loaded is None:
+                try:
+                    self._loaded = self._load()
+                except DeviceUnavailable as error:
+                    self.placed = self._on_cpu(self.placed.device, error)
+                    self._loaded = self._load()
+            return self._loaded
+
+    def unload(self) -> None:
+        self._loaded = None
 
     def _load(self) -> Loaded:
         self.placed.bundle.verify()
@@ -70,7 +92,7 @@ class Model(Generic[Loaded]):
         if self._device != "auto" or failed == CPU:
             raise error
         warn_of_fallback(error)
-        return Placed(prepare(self._name, self._role, CPU.precision))
+        return Placed(prepare(self.name, self._role, CPU.precision, self.may_export))
 
     def describe(self) -> dict[str, str]:
         manifest, device = self.placed.bundle.manifest, self.placed.device

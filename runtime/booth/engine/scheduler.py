@@ -7,23 +7,31 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, TypeVar
 
 import numpy as np
 
+from booth import monitoring
 from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
-from booth.engine.batching import advance, timed
+from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
+from booth.engine.batching import Step
+from booth.engine.load import LoadGauge, units
 from booth.errors import BoothError
-from booth.protocol import Error, Event
-from booth.recognition.recognizer import Recognizer
+from booth.protocol import Error, Event, Text
+from booth.sentences import word_count
 from booth.stream import Stream
 
 INBOX_COMMANDS = 512
 INBOX_SAMPLES = 10 * SAMPLE_RATE
-BACKLOG_FRAMES = 32
+BACKLOG_FRAMES = 64
 AHEAD_SECONDS = 3.0  # a stream this far ahead of the clock is a recording
+SPARE_LOAD = 0.6  # below it, other work gets a turn while live streams are due
+SPARE_BACKLOG_FRAMES = 4
+LOADING_POLL_SECONDS = 0.05
 
 Command = Floats | Callable[[Stream], None]
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +43,7 @@ class Handle:
 
     stream: Stream
     deliver: Callable[[list[Event]], None]
+    head_start: float = 0  # seconds of audio that it may have waiting, and still be live
     inbox: deque[Command] = field(default_factory=deque)
     opened: float = field(default_factory=time.monotonic)
     samples_in: int = 0  # each thread writes one counter, so neither needs a lock
@@ -47,17 +56,52 @@ class Handle:
 
     @property
     def is_live(self) -> bool:
-        return self.stream.audio_time < time.monotonic() - self.opened + AHEAD_SECONDS
+        return self.stream.consumed < time.monotonic() - self.opened + AHEAD_SECONDS + self.head_start
+
+    def hand_over(self, even_nothing: bool = False) -> None:
+        stream = self.stream
+        for event in (events := stream.take_events()):
+            if isinstance(event, Text) and event.commit:
+                kind = "transcript" if event.language == stream.transcript.language else "translation"
+                monitoring.WORDS.labels(kind).inc(word_count(event.commit) if event.commit.strip(" .,") else 0)
+                if self.is_live:
+                    unheard = self.samples_in / SAMPLE_RATE - stream.consumed
+                    monitoring.LAG.labels(kind).observe(stream.audio_time + unheard - event.end)
+        if events or even_nothing:
+            self.deliver(events)
+
+
+class _GuardedStep(Step):
+    """A failure ends its own stream, and the others go on."""
+
+    def __init__(self, handles: list[Handle]) -> None:
+        self._handles = {handle.stream: handle for handle in handles}
+        super().__init__(list(self._handles))
+
+    def on_text(self) -> None:
+        self.each(lambda stream: self._handles[stream].hand_over())
+
+    def on_stage(self, stage: str, seconds: float, streams: int) -> None:
+        monitoring.STAGE.labels(stage).inc(seconds)
+
+    def on_failure(self, stream: Stream, error: Exception) -> None:
+        if not isinstance(error, BoothError):
+            log.error("A stream failed", exc_info=error)
+        stream.close()
+        self._handles[stream].deliver([*stream.take_events(), Error.of(error)])
 
 
 class Scheduler:
-    def __init__(self, load: Callable[[], Recognizer]) -> None:
+    def __init__(self, load: Callable[[], object], gauge: LoadGauge) -> None:
         """`load` runs on the scheduler's thread. Add no stream before `loaded` is done."""
-        self._load = load
+        self._load, self.gauge = load, gauge
         self.loaded: Future[None] = Future()
         self._handles: list[Handle] = []
+        self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._wake = threading.Event()
         self._stopping = False
+        self._spare_turns = 0
+        self._owed_seconds = 0.0  # to live streams, for the last turn that other work had
         self._thread = threading.Thread(target=self._run, name="booth-scheduler", daemon=True)
         self._thread.start()
 
@@ -65,16 +109,31 @@ class Scheduler:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
-    def add(self, stream: Stream, deliver: Callable[[list[Event]], None]) -> Handle:
-        self._handles.append(handle := Handle(stream, deliver))
+    @property
+    def handles(self) -> list[Handle]:
+        return [handle for handle in list(self._handles) if not (handle.abandoned or handle.stream.done)]
+
+    def load(self, more_units: float = 0) -> float:
+        return self.gauge.load(more_units + sum(units(handle.stream) for handle in self.handles if handle.is_live))
+
+    def add(self, stream: Stream, deliver: Callable[[list[Event]], None], head_start: float = 0) -> Handle:
+        self._handles.append(handle := Handle(stream, deliver, head_start))
+        self._wake.set()
         return handle
 
     def submit(self, handle: Handle, command: Command) -> None:
         """The caller waits first while the handle is `full`."""
         if isinstance(command, np.ndarray):
             handle.samples_in += len(command)
+            monitoring.AUDIO.inc(len(command) / SAMPLE_RATE)
         handle.inbox.append(command)
         self._wake.set()
+
+    def when_spare(self, chore: Callable[[], Result]) -> Future[Result]:
+        """Runs a short piece of work when live streams leave time for it."""
+        self._chores.append((chore, future := Future[Result]()))
+        self._wake.set()
+        return future
 
     def remove(self, handle: Handle) -> None:
         handle.abandoned = True
@@ -88,52 +147,75 @@ class Scheduler:
     def _run(self) -> None:
         self.loaded.set_running_or_notify_cancel()
         try:
-            self._recognizer = self._load()
+            self._load()
         except Exception as error:
             self.loaded.set_exception(error)
             return
         self.loaded.set_result(None)
-        while self._wake.wait() and not self._stopping:
+        while not self._stopping:
+            self._wake.wait(LOADING_POLL_SECONDS if any(each.stream.is_waiting for each in self.handles) else None)
             self._wake.clear()
             for handle in list(self._handles):
                 if handle.abandoned:
                     handle.stream.close()
                     self._handles.remove(handle)
-                elif handle.inbox and not handle.stream.done:
-                    self._guarded(self._drain, [handle])
-            if due := [handle for handle in list(self._handles) if handle.stream.due()]:
-                self._guarded(self._step, [handle for handle in due if handle.is_live] or due)
+                elif handle.inbox:
+                    self._drain(handle)
+            due = [handle for handle in self.handles if handle.stream.due()]
+            if due or self._chores:
+                self._work(due)
                 self._wake.set()
 
-    def _drain(self, handles: list[Handle]) -> None:
-        for handle in handles:
+    def _drain(self, handle: Handle) -> None:
+        def drain(stream: Stream) -> None:
             was_full = handle.full
-            with timed("audio", [handle.stream]):
-                while handle.inbox and handle.stream.listener.backlog < BACKLOG_FRAMES:
+            with step.timed("audio", [stream]):
+                while handle.inbox and stream.listener.backlog < BACKLOG_FRAMES:
                     command = handle.inbox.popleft()
                     if isinstance(command, np.ndarray):
                         handle.samples_out += len(command)
-                        handle.stream.feed(command)
+                        stream.feed(command)
                     else:
-                        command(handle.stream)
-            if (events := handle.stream.take_events()) or was_full or not handle.inbox:
-                handle.deliver(events)
+                        command(stream)
+            handle.hand_over(even_nothing=was_full)
+            if handle.inbox and stream.listener.backlog < BACKLOG_FRAMES:
+                self._wake.set()
+
+        (step := _GuardedStep([handle])).each(drain)
+
+    def _work(self, due: list[Handle]) -> None:
+        live = [handle for handle in due if handle.is_live]
+        others = [handle for handle in due if handle not in live]
+        started = time.perf_counter()
+        if live and not ((others or self._chores) and self._has_time_to_spare(live)):
+            waited = [handle.stream.listener.backlog * FRAME_SECONDS for handle in live]
+            self._step(live)
+            seconds = time.perf_counter() - started
+            self.gauge.observe(seconds, sum(units(handle.stream) for handle in live), fmean(waited))
+            self._owed_seconds -= seconds
+            return
+        self._spare_turns += 1
+        if self._chores and (self._spare_turns % 2 or not others):
+            _run_chore(*self._chores.popleft())
+        else:  # one at a time beside live streams, which must wait for the step
+            self._step([others[self._spare_turns // 2 % len(others)]] if self.load() else others)
+        self._owed_seconds = (time.perf_counter() - started) * self.load() / (1 - SPARE_LOAD)
+
+    def _has_time_to_spare(self, live: list[Handle]) -> bool:
+        is_current = all(handle.stream.listener.backlog <= SPARE_BACKLOG_FRAMES for handle in live)
+        return is_current and self._owed_seconds <= 0 and self.load() < SPARE_LOAD
 
     def _step(self, handles: list[Handle]) -> None:
-        def deliver() -> None:
-            for handle in handles:
-                if events := handle.stream.take_events():
-                    handle.deliver(events)
+        monitoring.BATCH.observe(len(handles))
+        with monitoring.STEP.time():
+            _GuardedStep(handles).run()
+        for handle in handles:
+            handle.hand_over()
 
-        advance(self._recognizer, [handle.stream for handle in handles], deliver)
-        deliver()
 
-    def _guarded(self, work: Callable[[list[Handle]], None], handles: list[Handle]) -> None:
-        """An unexpected error ends the streams that it touched, and the server goes on."""
+def _run_chore(chore: Callable[[], Result], future: Future[Result]) -> None:
+    if future.set_running_or_notify_cancel():
         try:
-            work(handles)
-        except Exception:
-            log.exception("A step failed, which ends %d stream(s)", len(handles))
-            for handle in handles:
-                handle.stream.close()
-                handle.deliver([Error(code=BoothError.code, message="The server failed. Its log has the cause.")])
+            future.set_result(chore())
+        except Exception as error:
+            future.set_exception(error)

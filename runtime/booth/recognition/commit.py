@@ -20,6 +20,17 @@ class CommitRule:
     last: int = 12  # where no word follows it
     probability: float = 0.95
 
+    def settled(self, pending: list[Word], new: list[Word], heard: int) -> int:
+        """How many of the `pending` words to commit at frame `heard`. The pass before lacked the `new` ones."""
+        count = 0
+        for index, word in enumerate(pending):
+            following = heard - word.end
+            agreed, sure = word not in new, word.probability >= self.probability
+            settled = (agreed and following >= self.agreed) or (sure and following >= self.sure)
+            if following >= self.last or (settled and index + 1 < len(pending)):
+                count = index + 1
+        return count
+
 
 def _is_same(word: Word, other: Word) -> bool:
     return abs(word.start - other.start) <= ANCHOR_FRAMES and word.key == other.key
@@ -61,15 +72,7 @@ class Committer:
         new = [word for word in self.pending if not any(_is_same(word, old) for old in earlier)]
         if lost := [word for word in earlier if _is_lost(word, hypothesis, new)]:
             self.pending = sorted(self.pending + lost, key=lambda word: word.start)
-        count = 0
-        for index, word in enumerate(self.pending):
-            following = heard - word.end
-            agreed = word not in new
-            sure = word.probability >= self._rule.probability
-            settled = (agreed and following >= self._rule.agreed) or (sure and following >= self._rule.sure)
-            if following >= self._rule.last or (settled and index + 1 < len(self.pending)):
-                count = index + 1
-        return self.commit(count)
+        return self.commit(self._rule.settled(self.pending, new, heard))
 
     def commit(self, count: int) -> list[Word]:
         """Commits the first `count` pending words."""

@@ -4,8 +4,10 @@ give the commits."""
 from dataclasses import replace
 
 from booth.audio.gate import Boundary, Frame
+from booth.recognition.credibility import TransducerReader
 from booth.recognition.live import LiveListener, Pace
 from booth.recognition.recognizer import Job, Recognizer
+from booth.recognition.transducer import Steering
 from booth.recognition.whole import WholeListener
 from booth.recognition.words import Heard, Word
 
@@ -13,8 +15,9 @@ MOST_FRAMES = 192  # 15 s: the longest that a commit waits for a pause
 
 
 class DraftedListener:
-    def __init__(self, recognizer: Recognizer, pace: Pace) -> None:
-        self._live, self._whole = LiveListener(recognizer, pace), WholeListener(recognizer, MOST_FRAMES)
+    def __init__(self, recognizer: Recognizer, pace: Pace, steering: Steering) -> None:
+        self.recognizer, self._live = recognizer, LiveListener(recognizer, pace, steering)
+        self._whole = WholeListener(TransducerReader(recognizer, steering), MOST_FRAMES)
         self._words: list[Word] = []  # from the windows, and not yet replaced by a commit
         self._rest = ""
 

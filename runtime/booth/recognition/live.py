@@ -2,16 +2,17 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice
 
 import numpy as np
 
 from booth.audio.features import FRAME_SAMPLES
-from booth.audio.gate import Boundary, Frame
+from booth.audio.gate import Boundary, Frame, joined
 from booth.recognition.commit import CommitRule, Committer
 from booth.recognition.credibility import NEAR_FRAMES, SHORT_FRAMES, credible, lone_words
 from booth.recognition.recognizer import Job, Recognizer
-from booth.recognition.transducer import Token
+from booth.recognition.transducer import Steering, Token
+from booth.recognition.waiting import Waiting
 from booth.recognition.windows import SlidingWindow
 from booth.recognition.words import Heard, Word
 from booth.sentences import has_full_stop
@@ -41,17 +42,17 @@ def _closing_silence(last: Frame) -> list[Frame]:
 
 
 class LiveListener:
-    def __init__(self, recognizer: Recognizer, pace: Pace) -> None:
-        self._recognizer, self._pace = recognizer, pace
+    def __init__(self, recognizer: Recognizer, pace: Pace, steering: Steering) -> None:
+        self.recognizer, self._pace, self._steering = recognizer, pace, steering
         self._slot = recognizer.take_slot()
-        self._queue: deque[Frame | Boundary] = deque()
+        self._queue = Waiting()
         self._newest: Frame | None = None  # while the gate is open
         self._retried_until = -1  # a source frame
         self._restart()
 
     def _restart(self) -> None:
         self._slider = SlidingWindow()
-        self._checkpoint = self._recognizer.first_checkpoint
+        self._checkpoint = self.recognizer.first_checkpoint
         self._committer = Committer(self._pace.rule)
         self._settled: list[Token] = []  # before the checkpoint
         self._heard = 0
@@ -68,7 +69,7 @@ class LiveListener:
         if self._recent:
             pending = [word.start for word in self._committer.pending]
             return self._source_frame(min([self._slider.start, self._worded_until, *pending]))
-        return next((item.number for item in self._queue if isinstance(item, Frame)), None)
+        return self._queue.first_frame
 
     def add(self, items: list[Frame | Boundary]) -> None:
         for item in items:
@@ -79,30 +80,24 @@ class LiveListener:
             self._queue.append(item)
 
     def due(self) -> bool:
-        return len(self._queue) >= self._pace.min_step or any(isinstance(item, Boundary) for item in self._queue)
+        return self._queue.is_due(self._pace.min_step)
 
     def jobs(self) -> list[Job]:
-        waiting = takewhile(lambda item: isinstance(item, Frame), islice(self._queue, self._pace.max_step))
-        frames = [item for item in waiting if isinstance(item, Frame)]
-        if not frames:
+        if not (frames := self._queue.take_frames(self._pace.max_step)):
             return []
-        for frame in frames:
-            self._queue.popleft()
-            self._recent.append(frame)
+        self._recent += frames
         self._heard += len(frames)
         if self._wordless is not None:
             self._wordless = self._wordless + frames if len(self._wordless) + len(frames) <= SHORT_FRAMES else None
-        samples = np.concatenate([frame.samples for frame in frames])
         keep = max(LEAST_KEPT_FRAMES, KEPT_FRAMES - max(0, len(frames) - self._pace.min_step))
-        return [Job(self._slider.step(samples, len(frames), keep, self._slot), self._checkpoint, live=True)]
+        window = self._slider.step(joined(frames), len(frames), keep, self._slot)
+        return [Job(window, self._checkpoint, live=True, steering=self._steering)]
 
     def finish(self, jobs: list[Job]) -> list[Heard]:
         words = [word for job in jobs for word in self._follow(job)]
         if unheard := self._unheard():
             return [self._retry(unheard, words)]
-        boundary = self._queue[0] if self._queue and isinstance(self._queue[0], Boundary) else None
-        if boundary:
-            self._queue.popleft()
+        if boundary := self._queue.take_boundary():
             words += self._stop(boundary)
         if words:
             self._wordless = None
@@ -116,11 +111,11 @@ class LiveListener:
         return [heard]
 
     def close(self) -> None:
-        self._recognizer.release_slot(self._slot)
+        self.recognizer.release_slot(self._slot)
 
     def _follow(self, job: Job) -> list[Word]:
         self._checkpoint = job.checkpoint
-        hypothesis = credible(self._recognizer.vocabulary.words(self._settled + job.tokens))
+        hypothesis = credible(self.recognizer.vocabulary.words(self._settled + job.tokens))
         words = self._committer.update(hypothesis, self._heard)
         self._worded_until = max([self._worded_until, *(word.end for word in hypothesis)])
         oldest = max(self._committer.committed_until - NEAR_FRAMES, self._heard - REMEMBERED_FRAMES)
@@ -168,7 +163,7 @@ class LiveListener:
         if not frames or not any(frame.voiced for frame in frames):
             return []
         first = self._heard - len(frames)
-        found = lone_words(self._recognizer, frames)
+        found = lone_words(self.recognizer, frames, self._steering)
         return [replace(word, start=first + word.start, end=first + word.end) for word in found]
 
     def _source_frame(self, frame: int) -> int:

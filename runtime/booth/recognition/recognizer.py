@@ -1,6 +1,7 @@
 """A recognizer's two graphs, and the slots that hold live streams' caches on their device."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -11,11 +12,13 @@ from tokenizers import Tokenizer
 
 from booth.arrays import Call
 from booth.audio.features import utterance_features
-from booth.audio.gate import Frame
+from booth.audio.gate import Frame, joined
 from booth.engine.devices import Stored
 from booth.engine.loading import Placed
 from booth.errors import Overloaded
-from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily, state_rows
+from booth.recognition.favours import Favours
+from booth.recognition.scripts import script_of
+from booth.recognition.transducer import UNSTEERED, Checkpoint, Search, Steering, Token, decode_greedily, state_rows
 from booth.recognition.windows import RING_FRAMES, EncoderShape, Window, encoder_feeds
 from booth.recognition.words import Vocabulary, Word
 
@@ -31,6 +34,7 @@ class Job:
     checkpoint: Checkpoint
     live: bool
     adapted: bool = True
+    steering: Steering = UNSTEERED
     tokens: list[Token] = field(default_factory=list)
 
 
@@ -50,10 +54,13 @@ class _Live(NamedTuple):
 
 
 class Recognizer:
+    decoding_stage = "transducer"
+
     def __init__(self, placed: Placed, slots: int) -> None:
         self._device, self._settings = placed.device, placed.bundle.manifest.settings
         self._shape = EncoderShape(**self._settings["encoder"])
         self._encoder, self._transducer = placed.graph("encoder"), placed.graph("transducer")
+        self.is_parakeet = placed.bundle.manifest.family == "parakeet"
         self._strength: float = self._settings["adapter_strength"]
         self._blank = self._settings["blank"]
         self.first_checkpoint = Checkpoint(0, self._blank)
@@ -63,39 +70,46 @@ class Recognizer:
             ["" if piece.startswith(("<", " ")) else piece.replace("▁", " ") for piece in pieces]
         )
         self._slots = slots
-        self._free = set(range(slots))
+        self._free, self._lock = set(range(slots)), threading.Lock()
+
+    def steering(self, language: str, terms: Sequence[str]) -> Steering:
+        if not self.is_parakeet:
+            return UNSTEERED
+        return Steering(script_of(language), Favours(terms, self.vocabulary.pieces) if terms else None)
 
     def take_slot(self) -> int:
-        if not self._free:
-            raise Overloaded(f"All {self._slots} streams that this server allows are in use")
-        slot = min(self._free)  # on the CPU, slots that were never used take no memory
-        self._free.remove(slot)
-        return slot
+        with self._lock:
+            if not self._free:
+                raise Overloaded(f"All {self._slots} streams that this server allows are in use")
+            self._free.remove(slot := min(self._free))  # on the CPU, slots that were never used take no memory
+            return slot
 
     def release_slot(self, slot: int) -> None:
-        self._free.add(slot)
+        with self._lock:
+            self._free.add(slot)
 
-    def whole_job(self, frames: Sequence[Frame], adapted: bool) -> Job:
-        features = utterance_features(np.concatenate([frame.samples for frame in frames]))
-        return Job(Window.whole(features, slot=0), self.first_checkpoint, live=False, adapted=adapted)
+    def whole_job(self, frames: Sequence[Frame], adapted: bool, steering: Steering) -> Job:
+        window = Window.whole(utterance_features(joined(frames)), slot=0)
+        return Job(window, self.first_checkpoint, live=False, adapted=adapted, steering=steering)
 
     def words(self, job: Job) -> list[Word]:
         """Recognizes one job now, outside any batch."""
         self.decode(self.encode([job]))
         return self.vocabulary.words(job.tokens)
 
-    def encode(self, jobs: Sequence[Job]) -> list[Encoded]:
+    def encode(self, jobs: Sequence[Job]) -> Iterator[Encoded]:
         """Pass the result to `decode` before encoding more."""
         live, whole = ([job for job in jobs if job.live is is_live] for is_live in (True, False))
-        return [encode(own) for encode, own in [(self._encode_live, live), (self._encode_whole, whole)] if own]
+        return (encode(own) for encode, own in [(self._encode_live, live), (self._encode_whole, whole)] if own)
 
-    def decode(self, encoded: Sequence[Encoded]) -> None:
+    def decode(self, encoded: Iterable[Encoded]) -> None:
         for jobs, first_rows, _, step in encoded:
             searches = []
             for index, (job, first_row) in enumerate(zip(jobs, first_rows, strict=True)):
                 window = job.window
                 frames, slot = range(window.start, window.start + window.frames), window.slot if job.live else index
-                searches.append(Search(frames, first_row, slot, window.start + window.leaving, job.checkpoint))
+                border = window.start + window.leaving
+                searches.append(Search(frames, first_row, slot, border, job.checkpoint, job.steering))
             for job, search, tokens in zip(jobs, searches, decode_greedily(step, searches, self._blank), strict=True):
                 job.tokens, job.checkpoint = tokens, search.checkpoint
 

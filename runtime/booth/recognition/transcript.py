@@ -1,17 +1,24 @@
 """Committed words, gathered into sentence segments."""
 
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from booth.audio.features import FRAME_SECONDS
 from booth.audio.gate import Boundary
+from booth.passages import gather
 from booth.protocol import Text, TimedWord
+from booth.recognition.overlap import Overlap
 from booth.recognition.words import Heard, Word
-from booth.sentences import ends_segment, has_full_stop
+from booth.sentences import ends_segment, has_full_stop, starts_word, units
+
+RECENT_SEGMENTS = 4  # that a language which joins a stream begins with
+LONGEST_SECONDS = 28  # Whisper must hear a segment whole to translate it
 
 
 @dataclass
 class Segment:
-    """A sentence of the source, as far as it is known. Every target's translation reads the same one."""
+    """A sentence, as far as it is known. Its `words` have the spaces before them."""
 
     index: int
     start: float
@@ -21,63 +28,106 @@ class Segment:
     stalled: bool = False
     closed: bool = False
 
+    @property
+    def text(self) -> str:
+        return "".join(self.words).lstrip()
+
+
+class Narration:
+    """A stream's text in one language. Each new segment is handed to its `followers`."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.has_started = False
+        self.recent: deque[Segment] = deque(maxlen=RECENT_SEGMENTS)
+        self.followers: list[Callable[[Iterable[Segment]], None]] = []
+
+    def restore(self, events: Sequence[Text], has_started: bool) -> None:
+        """Goes on from the commits of an earlier stream."""
+        segments: dict[int, Segment] = {}
+        for event in events:
+            if event.language == self.language:
+                segment = segments.setdefault(event.segment, Segment(event.segment, event.start, event.end))
+                segment.words = units("".join(segment.words) + event.commit)
+                segment.end, segment.closed = event.end, event.final
+        self.recent = deque(segments.values(), maxlen=RECENT_SEGMENTS + len(segments))
+        self.has_started = has_started or bool(segments)
+
+    def _begin(self, segment: Segment) -> Segment:
+        self.recent.append(segment)
+        for follow in self.followers:
+            follow([segment])
+        return segment
+
 
 def _seconds(frames: int) -> float:
     return round(frames * FRAME_SECONDS, 2)
 
 
-class Transcript:
-    def __init__(self, language: str) -> None:
-        self.language = language
+class Transcript(Narration):
+    def __init__(self, language: str, first_segment: int = 0) -> None:
+        super().__init__(language)
         self.word_count = 0
         self.open: Segment | None = None
-        self._segments = 0
+        self._segments = first_segment
         self._end = 0.0
         self._draft = ""
         self._paused = False  # since the last word
         self._unsent: list[TimedWord] = []
+        self._overlap = Overlap([])
 
     @property
     def open_since(self) -> float | None:
         return self.open.start if self.open else None
 
-    def add(self, heard: Heard) -> tuple[list[Text], list[Segment]]:
-        """The events for this update, and the segments that it opened."""
-        events, opened = [], []
+    def restore(self, events: Sequence[Text], has_started: bool) -> None:
+        super().restore(events, has_started)
+        if self.recent:
+            last, passages = self.recent[-1], gather(events, {self.language: []})[self.language]
+            self.open = None if last.closed or not last.words else last
+            self._segments, self._end = last.index + last.closed, last.end
+            self._overlap = Overlap([word for passage in passages for word in passage.words])
+
+    def add(self, heard: Heard) -> list[Text]:
+        events, heard = [], self._overlap.new_part(heard)
         for word in heard.words:
             segment = self.open
-            if word.text.startswith(" "):
-                if segment and ends_segment(segment.words[-1], word.text, len(segment.words), self._paused):
+            if is_new := starts_word(word.text, segment.words[-1] if segment else ""):
+                if segment and self._ends_before(segment, word):
                     events.append(self._event(draft="", final=True))
                 if not self.open:
                     start = max(_seconds(word.start), self._end)
-                    self.open = Segment(self._segments, start, start)
-                    opened.append(self.open)
+                    self.open = self._begin(Segment(self._segments, start, start))
                 self.open.words.append("")
                 self._paused = False
             if self.open:  # a closed sentence takes no more punctuation
-                self._append(self.open, word)
+                self._append(self.open, word, is_new)
         self._paused |= heard.boundary is Boundary.PAUSE
         paused_at_stop = heard.boundary is Boundary.PAUSE and self.open and has_full_stop(self.open.words[-1])
         if self.open and (heard.boundary is Boundary.CLOSE or paused_at_stop):
             events.append(self._event(draft="", final=True))
-        draft = heard.draft if self.open else heard.draft[(heard.draft + " ").index(" ") :]
+        draft = heard.draft
         if self.open:
             self.open.draft, self.open.stalled = draft, heard.boundary is Boundary.STALL
-        if not self.word_count:
+        elif not starts_word(draft):
+            draft = "".join(units(draft)[1:])
+        if not self.has_started:
             draft = draft.lstrip()
         if self._unsent or draft != self._draft:
             events.append(self._event(draft, final=False))
-        return events, opened
+        return events
 
-    def _append(self, segment: Segment, word: Word) -> None:
-        segment.words[-1] += word.text.lstrip()
+    def _ends_before(self, segment: Segment, word: Word) -> bool:
+        is_long = _seconds(word.end) - segment.start > LONGEST_SECONDS
+        return is_long or ends_segment(segment.words[-1], word.text, len(segment.words), self._paused)
+
+    def _append(self, segment: Segment, word: Word, is_new: bool) -> None:
+        segment.words[-1] += word.text
         start = max(_seconds(word.start), self._end)
         segment.end = self._end = max(_seconds(word.end), start)
-        self._unsent.append(
-            TimedWord(text=word.text if self.word_count else word.text.lstrip(), start=start, end=self._end)
-        )
-        self.word_count += word.text.startswith(" ")
+        text, self.has_started = word.text if self.has_started else word.text.lstrip(), True
+        self._unsent.append(TimedWord(text=text, start=start, end=self._end))
+        self.word_count += is_new * len(units(text))
 
     def _event(self, draft: str, final: bool) -> Text:
         words, self._unsent, self._draft = self._unsent, [], draft

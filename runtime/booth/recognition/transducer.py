@@ -4,16 +4,17 @@ The encoded frames and the predictor's states stay in two tables on the device, 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from booth.arrays import Call
+from booth.arrays import Call, Floats, Indices
+from booth.recognition.favours import Choice, Favours
 
 MAX_TOKENS_PER_FRAME = 10
 FRESH_STATE = 0  # a row of zeros that is never written
-STATES_PER_SEARCH = 3  # the checkpoint's, the current one, and the next
+STATES_PER_SEARCH = 5  # the checkpoint's, the current one, the next, and the first two from before a detour
 
 
 class Token(NamedTuple):
@@ -29,6 +30,23 @@ class Checkpoint(NamedTuple):
     frame: int
     token: int
     state: int = FRESH_STATE
+    spelt: str = ""  # see `Favours`
+
+
+class Steering(NamedTuple):
+    script: int = 0  # see `booth.recognition.scripts`
+    favours: Favours | None = None
+
+
+UNSTEERED = Steering()
+
+
+class _Fork(NamedTuple):
+    """Where a detour left the best path."""
+
+    point: Checkpoint
+    checkpoint: Checkpoint
+    tokens: int
 
 
 @dataclass
@@ -41,40 +59,95 @@ class Search:
     slot: int
     border: int
     checkpoint: Checkpoint
+    steering: Steering = UNSTEERED
+    tokens: list[Token] = field(default_factory=list)
 
-    def spare_state(self, current: int) -> int:
-        spare = 1 + self.slot * STATES_PER_SEARCH
-        while spare in (current, self.checkpoint.state):
+    def __post_init__(self) -> None:
+        self.point = self.checkpoint
+        self._fork: _Fork | None = None
+        self._spent = 0.0
+        self._has_returned = False
+
+    def spare_state(self) -> int:
+        spare, points = 1 + self.slot * STATES_PER_SEARCH, (self.point, self.checkpoint, *(self._fork or ())[:2])
+        while any(point.state == spare for point in points):
             spare += 1
         return spare
+
+    def skip(self, duration: int) -> None:
+        self._move(Checkpoint(self.point.frame + max(duration, 1), *self.point[1:]))
+
+    def emit(self, best: int, duration: int, probability: float, odds: Floats, state: int) -> None:
+        if not (choice := self._choose(best, probability, odds)):
+            return self._return()
+        frame, found = self.point.frame, self.tokens
+        stuck = len(found) >= MAX_TOKENS_PER_FRAME and found[-MAX_TOKENS_PER_FRAME].frame == frame
+        found.append(Token(choice.token, frame, duration, probability))
+        return self._move(Checkpoint(frame + max(duration, stuck), choice.token, state, choice.spelt))
+
+    def _choose(self, best: int, probability: float, odds: Floats) -> Choice | None:
+        """None where a detour has failed."""
+        if not (favours := self.steering.favours):
+            return Choice(best, "")
+        has_returned, self._has_returned = self._has_returned, False
+        choice = None if has_returned else favours.choose(self.point.spelt, best, probability, odds, self._spent)
+        if not choice:
+            return None if self._fork else favours.plain(self.point.spelt, best)
+        if choice.cost and not self._fork:
+            self._fork = _Fork(self.point, self.checkpoint, len(self.tokens))
+        self._spent += choice.cost
+        if favours.completes(choice.spelt, self._spent):
+            self._fork, self._spent = None, 0
+        return choice
+
+    def _move(self, point: Checkpoint) -> None:
+        if self.point.frame < self.border:
+            self.checkpoint = point
+        self.point = point
+        if point.frame >= self.frames.stop:
+            self._return()
+
+    def _return(self) -> None:
+        if self._fork:
+            self.point, self.checkpoint, kept = self._fork
+            del self.tokens[kept:]
+            self._fork, self._spent, self._has_returned = None, 0, True
 
 
 def state_rows(slots: int) -> int:
     return 1 + slots * STATES_PER_SEARCH
 
 
+def _favoured(searches: Sequence[Search]) -> Indices:
+    rows = {
+        row: favours.candidates(search.point.spelt)
+        for row, search in enumerate(searches)
+        if (favours := search.steering.favours)
+    }
+    table = np.zeros((len(searches), max([1, *map(len, rows.values())])), np.int64)
+    for row, tokens in rows.items():
+        table[row, : len(tokens)] = tokens
+    return table
+
+
 def decode_greedily(step: Call, searches: Sequence[Search], blank: int) -> list[list[Token]]:
     """`step` takes `row`, `token` and `state`, and writes the state after `token` to `next_state`. It gives the best
-    token, its duration and its probability."""
-    tokens: list[list[Token]] = [[] for _ in searches]
-    points = [search.checkpoint for search in searches]
-    while active := [i for i, search in enumerate(searches) if points[i].frame < search.frames.stop]:
-        states = [searches[i].spare_state(points[i].state) for i in active]
+    token that `script` allows, its duration, its probability, and the probabilities of the `favoured` tokens."""
+    while active := [search for search in searches if search.point.frame < search.frames.stop]:
+        states = [search.spare_state() for search in active]
         feeds = {
-            "row": [searches[i].first_row + points[i].frame - searches[i].frames.start for i in active],
-            "token": [points[i].token for i in active],
-            "state": [points[i].state for i in active],
+            "row": [search.first_row + search.point.frame - search.frames.start for search in active],
+            "token": [search.point.token for search in active],
+            "state": [search.point.state for search in active],
             "next_state": [[state] for state in states],
+            "script": [search.steering.script for search in active],
         }
-        results = (result.tolist() for result in step({name: np.array(rows) for name, rows in feeds.items()}))
-        for i, state, token, duration, probability in zip(active, states, *results, strict=True):
-            point, found = points[i], tokens[i]
+        *results, odds = step({name: np.array(rows) for name, rows in feeds.items()} | {"favoured": _favoured(active)})
+        for search, state, own_odds, token, duration, probability in zip(
+            active, states, odds, *(result.tolist() for result in results), strict=True
+        ):
             if token == blank:
-                points[i] = Checkpoint(point.frame + max(duration, 1), point.token, point.state)
+                search.skip(duration)
             else:
-                stuck = len(found) >= MAX_TOKENS_PER_FRAME and found[-MAX_TOKENS_PER_FRAME].frame == point.frame
-                found.append(Token(token, point.frame, duration, probability))
-                points[i] = Checkpoint(point.frame + max(duration, stuck), token, state)
-            if point.frame < searches[i].border:
-                searches[i].checkpoint = points[i]
-    return tokens
+                search.emit(token, duration, probability, own_odds, state)
+    return [search.tokens for search in searches]

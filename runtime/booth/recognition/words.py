@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from booth.audio.gate import Boundary
+from booth.audio.gate import Boundary, Frame
 from booth.recognition.transducer import Token
 from booth.sentences import PUNCTUATION
 
 
 @dataclass(frozen=True)
 class Word:
-    """`text` starts with a space, unless it continues the word before. `start` and `end` count frames."""
+    """`text` has the space before it, if any. `start` and `end` count frames."""
 
     text: str
     start: int
     end: int
     probability: float = 1.0
+    tokens: tuple[int, ...] = ()  # Whisper's
 
     @property
     def stem(self) -> str:
@@ -25,6 +26,10 @@ class Word:
     @property
     def key(self) -> str:
         return self.stem.casefold()
+
+    def in_source(self, frames: Sequence[Frame]) -> "Word":
+        """From places among `frames` to the source audio's, which counts silence too."""
+        return replace(self, start=frames[self.start].number, end=frames[min(self.end, len(frames)) - 1].number + 1)
 
 
 @dataclass(frozen=True)

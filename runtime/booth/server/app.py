@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI, WebSocket
 from fastapi.responses import JSONResponse
 
+from booth.engine.load import LoadGauge
 from booth.engine.scheduler import Scheduler
 from booth.errors import BoothError
 from booth.interpreter import Interpreter
@@ -50,7 +51,7 @@ class Service:
     async def serve(self, listener: socket.socket) -> None:
         serving = asyncio.create_task(self.server.serve([listener]))
         try:
-            scheduler = Scheduler(self._load)
+            scheduler = Scheduler(self._load, LoadGauge(0.1))
             await asyncio.wrap_future(scheduler.loaded)
             self._scheduler = scheduler
             self._loaded.set()
@@ -81,8 +82,11 @@ class Service:
 
     async def _languages(self) -> dict[str, Any]:
         await self._loaded.wait()
-        routes = self._interpreter.routes().items()
-        return {"languages": [{"code": code, "name": language_name(code), "targets": to} for code, to in routes]}
+        routes = self._interpreter.routes
+        languages = [
+            {"code": code, "name": language_name(code), "targets": routes.targets(code)} for code in routes.sources
+        ]
+        return {"languages": languages, "routes": routes.describe()}
 
     async def _stream(self, websocket: WebSocket) -> None:
         origin = websocket.headers.get("origin")

@@ -54,7 +54,9 @@ async def serve_stream(socket: WebSocket, interpreter: Interpreter, scheduler: S
     with suppress(WebSocketDisconnect):
         try:
             start = await _receive_start(socket)
-            stream = interpreter.open(start.source, start.targets, start.latency, start.sample_rate)
+            stream = await asyncio.to_thread(
+                interpreter.open, start.source, start.targets, start.latency, start.sample_rate, start.glossary
+            )
         except BoothError as error:
             await _send(socket, _error_event(error))
         else:

@@ -6,9 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from booth.arrays import Call, Floats, Indices, Outputs
+from booth.arrays import Call, Feeds, Floats, Indices, Outputs
 from booth.engine.graph import Network
-from booth.translation.feeds import ALIGNMENT, DecoderShape, aligned, source_feeds, target_feeds
+from booth.engine.loading import Placed
+from booth.translation.feeds import ALIGNMENT, DecoderShape, aligned, target_feeds
 
 BUCKET_SEQUENCES = (1, 4, 16, 64, 256)
 BUCKET_WIDTHS = (32, 64, 128, 416)
@@ -20,6 +21,11 @@ class Networks:
     encoder: Network
     decoder: Network
     shape: DecoderShape
+
+    @classmethod
+    def load(cls, placed: Placed, threads: int | None = None) -> "Networks":
+        shape = DecoderShape(**placed.bundle.manifest.settings["decoder"])
+        return cls(placed.graph("encoder", threads), placed.graph("decoder", threads, replays=True), shape)
 
 
 class Batch(Protocol):
@@ -33,15 +39,15 @@ class Batch(Protocol):
 class TightBatch:
     """Attention on a CPU is bound by the memory that it reads, so the caches grow and shrink as decoding goes."""
 
-    def __init__(self, networks: Networks, sources: Sequence[list[int]]) -> None:
+    def __init__(self, networks: Networks, feeds: Feeds) -> None:
         self._decoder, self._shape = networks.decoder, networks.shape
-        shape, feeds = self._shape, source_feeds(sources, self._shape.heads)
+        shape, (sequences, *_, width) = self._shape, feeds["source_mask"].shape
         self._dtype = self._decoder.zeros(shape.cache_names[0], [0]).dtype
-        memory = np.empty((shape.memories, *shape.of(len(sources), len(feeds["span"]))), self._dtype)
+        memory = np.empty((shape.memories, *shape.of(sequences, width)), self._dtype)
         self._memory = dict(zip(shape.memory_names, memory, strict=True))
         networks.encoder.bind(self._memory)(feeds)
         self._memory["source_mask"] = feeds["source_mask"]
-        self._caches: Floats = np.zeros((shape.caches, *shape.of(len(sources), 0)), self._dtype)
+        self._caches: Floats = np.zeros((shape.caches, *shape.of(sequences, 0)), self._dtype)
         self._call: Call | None = None
 
     def read(self, reads: Sequence[list[int]], starts: Indices, unscored: Indices) -> Outputs:
@@ -85,19 +91,18 @@ class Bucket:
     Slots without a sequence read the start token again, and their results are dropped.
     """
 
-    def __init__(self, networks: Networks, sequences: int, width: int) -> None:
-        self._shape, self._sequences, self._width = networks.shape, sequences, width
+    def __init__(self, networks: Networks, sequences: int, width: int, capacity: int | None = None) -> None:
+        self._shape, self._sequences, self._capacity = networks.shape, sequences, capacity or capacity_of(width)
         shape, decoder = self._shape, networks.decoder
         memory = {name: decoder.zeros(name, shape.of(sequences, width)) for name in shape.memory_names}
-        caches = {name: decoder.zeros(name, shape.of(sequences, capacity_of(width))) for name in shape.cache_names}
+        caches = {name: decoder.zeros(name, shape.of(sequences, self._capacity)) for name in shape.cache_names}
         self._encode = networks.encoder.bind(memory)
         self._read, self._step = (decoder.bind(memory | caches, replayed) for replayed in (False, True))
 
-    def start(self, sources: Sequence[list[int]]) -> "Bucket":
-        idle = [[self._shape.end_token]] * (self._sequences - len(sources))
-        feeds = source_feeds([*sources, *idle], self._shape.heads, self._width)
+    def start(self, feeds: Feeds, count: int) -> "Bucket":
+        """`feeds` have the bucket's shape, and their first `count` sequences are wanted."""
         self._encode(feeds)
-        self._mask, self._slots = feeds["source_mask"], np.arange(len(sources))
+        self._mask, self._slots = feeds["source_mask"], np.arange(count)
         return self
 
     def read(self, reads: Sequence[list[int]], starts: Indices, unscored: Indices) -> Outputs:
@@ -106,7 +111,7 @@ class Bucket:
             every_read[slot] = read
         every_start, every_unscored = np.zeros((2, self._sequences), np.int64)
         every_start[self._slots], every_unscored[self._slots] = starts, unscored
-        feeds = target_feeds(every_read, every_start, every_unscored, self._shape.heads, capacity_of(self._width))
+        feeds = target_feeds(every_read, every_start, every_unscored, self._shape.heads, self._capacity)
         call = self._step if len(feeds["tokens"]) == self._sequences else self._read
         wanted = np.isin(feeds["writes"][feeds["scored"], 0, 0], self._slots)
         return [result[wanted] for result in call(feeds | {"source_mask": self._mask})]

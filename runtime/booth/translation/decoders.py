@@ -8,18 +8,13 @@ from functools import cache, partial
 from booth.engine.devices import all_threads
 from booth.engine.loading import Placed
 from booth.translation.batches import BUCKET_WIDTHS, Bucket, Networks, TightBatch, bucket_sizes, capacity_of
-from booth.translation.feeds import DecoderShape
+from booth.translation.feeds import source_feeds
 from booth.translation.greedy import decode_batch
 from booth.translation.requests import Request
 
 BATCH_TOKENS = 2048  # of source; it bounds the memory that a batch's keys and values take
 LANE_TOKENS = 1024  # less work than this for each lane doesn't pay for loading them
 MOST_LANES = 4
-
-
-def _load(placed: Placed, threads: int | None = None) -> Networks:
-    shape = DecoderShape(**placed.bundle.manifest.settings["decoder"])
-    return Networks(placed.graph("encoder", threads), placed.graph("decoder", threads, replays=True), shape)
 
 
 def _batches(requests: list[Request], tokens: int) -> Iterator[list[Request]]:
@@ -30,7 +25,8 @@ def _batches(requests: list[Request], tokens: int) -> Iterator[list[Request]]:
 
 
 def _decode_tightly(networks: Networks, requests: list[Request]) -> None:
-    decode_batch(TightBatch(networks, [request.source for request in requests]), requests, networks.shape)
+    feeds = source_feeds([request.source for request in requests], networks.shape.heads)
+    decode_batch(TightBatch(networks, feeds), requests, networks.shape)
 
 
 class TightDecoder:
@@ -38,9 +34,9 @@ class TightDecoder:
     other at every small operator, and for Python between the steps."""
 
     def __init__(self, placed: Placed) -> None:
-        self._networks = _load(placed)
-        self._lanes = min(all_threads(), MOST_LANES)
-        self._lane = cache(lambda _: _load(placed, all_threads() // self._lanes))
+        self._networks = Networks.load(placed)
+        self._lanes = lanes = min(all_threads(), MOST_LANES)
+        self._lane = cache(lambda _: Networks.load(placed, all_threads() // lanes))
 
     def warm_up(self, sequences: int) -> None:
         """No shape is special here."""
@@ -72,15 +68,14 @@ def _width(request: Request) -> int:
 
 class BucketDecoder:
     def __init__(self, placed: Placed) -> None:
-        networks = _load(placed)
+        networks = Networks.load(placed)
         self._shape, self._bucket = networks.shape, cache(partial(Bucket, networks))
 
     def warm_up(self, sequences: int) -> None:
         """Makes the buckets that so many sentences at once can need, and records their steps."""
         for width in BUCKET_WIDTHS:
             for size in bucket_sizes(width):
-                request = Request([self._shape.end_token], limit=1)
-                decode_batch(self._bucket(size, width).start([request.source]), [request], self._shape)
+                self._decode([Request([self._shape.end_token], limit=1)], size, width)
                 if size >= sequences:
                     break
 
@@ -89,5 +84,10 @@ class BucketDecoder:
         while waiting:
             sizes = bucket_sizes(width := _width(waiting[0]))
             size = next((size for size in sizes if size >= len(waiting)), sizes[-1])
-            batch, waiting = waiting[:size], waiting[size:]
-            decode_batch(self._bucket(size, width).start([request.source for request in batch]), batch, self._shape)
+            self._decode(waiting[:size], size, width)
+            waiting = waiting[size:]
+
+    def _decode(self, requests: list[Request], size: int, width: int) -> None:
+        sources = [request.source for request in requests] + [[self._shape.end_token]] * (size - len(requests))
+        bucket = self._bucket(size, width).start(source_feeds(sources, self._shape.heads, width), len(requests))
+        decode_batch(bucket, requests, self._shape)

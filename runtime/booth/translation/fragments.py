@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from booth.sentences import HAN, PUNCTUATION
+from booth.sentences import PUNCTUATION, UNSPACED
 
 LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
 
-_WORD = re.compile(rf"(?=\w)[{HAN}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
+_WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
 _TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (English|French|German|Romanian)\b")
 _HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from booth.arrays import Floats
+from booth.arrays import Outputs
 from booth.translation.batches import Batch
 from booth.translation.feeds import DecoderShape
 from booth.translation.requests import Request
@@ -16,29 +16,31 @@ from booth.translation.requests import Request
 
 def decode_batch(batch: Batch, requests: Sequence[Request], shape: DecoderShape) -> None:
     """Fills in each request's `tokens`. `batch` has encoded their sources."""
-    reads = [[shape.start_token, *request.forced, *request.draft] for request in requests]
+    for request in requests:
+        request.opening = request.opening or [shape.start_token]
+    reads = [[*request.opening, *request.forced, *request.draft] for request in requests]
     starts = np.zeros(len(requests), np.int64)
-    unscored = np.array([len(request.forced) for request in requests])
+    unscored = np.array([len(request.opening) - 1 + len(request.forced) for request in requests])
     while True:
-        best, attention = batch.read(reads, starts, unscored)
+        best, *evidence = batch.read(reads, starts, unscored)
         choices, taken, going = best.tolist(), 0, []
         for index, (request, read, skipped) in enumerate(zip(requests, reads, unscored.tolist(), strict=True)):
             own = slice(taken, taken := taken + len(read) - skipped)
-            if _accept(request, choices[own], attention[own], read[skipped + 1 :], shape.end_token):
+            if _accept(request, choices[own], [each[own] for each in evidence], read[skipped + 1 :], shape.end_token):
                 going.append(index)
         if not going:
             return
         if len(going) < len(requests):
             requests = [requests[index] for index in batch.keep(going)]
         reads = [request.tokens[-1:] for request in requests]
-        starts = np.array([request.length for request in requests])
+        starts = np.array([len(request.opening) - 1 + request.length for request in requests])
         unscored = np.zeros(len(requests), np.int64)
 
 
-def _accept(request: Request, choices: list[int], attentions: Floats, draft: list[int], end_token: int) -> bool:
+def _accept(request: Request, choices: list[int], evidence: Outputs, draft: list[int], end_token: int) -> bool:
     """Takes the model's choices as far as they follow the draft, and one more. False when it has ended."""
-    for token, attention, drafted in zip(choices, attentions, [*draft, None], strict=True):
-        if token == end_token or not request.add(token, attention):
+    for token, drafted, *rows in zip(choices, [*draft, None], *evidence, strict=True):
+        if token == end_token or not request.add(token, *rows):
             return False
         if token != drafted:
             break

@@ -2,34 +2,25 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from booth.protocol import Text
-from booth.recognition.transcript import Segment
-from booth.sentences import WORD_LIMIT, split_sentences, units
+from booth.recognition.transcript import Narration, Segment
+from booth.sentences import FULL_STOPS, WORD_LIMIT, split_sentences, units, word_count
 from booth.sequences import shared_start
-from booth.translation.spoken import as_written
-from booth.translation.translator import Sentence, Translator, Unfinished
+from booth.translation.sentence import Caution, Sentence, SentenceTranslator
+from booth.translation.speech import SpeechTranslator, Tape
+from booth.translation.terms import Masked, Terms
+from booth.translation.translator import Translator
 
 _SHORT_WORD = re.compile(r" (?:[^\W\d]')?[^\W\d]{1,4}")
-
-
-@dataclass(frozen=True)
-class Caution:
-    """A word is committed when the source's newest `words` take under `share` of its attention, or once it has stood
-    while the source grew by `patience` words."""
-
-    words: int
-    share: float
-    patience: int
-    held: int = 2  # short words, such as articles, that wait for the word that they must agree with
-    opening: int = 4  # source words before any commit, since fragments mislead the model
 
 
 @dataclass
 class _Progress:
     segment: Segment
-    covered: float  # the source time up to which commits have gone out
+    written: Segment  # its translation so far
     committed: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     since: list[int] = field(default_factory=list)  # for each draft token, the source's length when it appeared
@@ -38,60 +29,95 @@ class _Progress:
 
 
 def _source(segment: Segment) -> str:
-    """The committed words, and as look-ahead the recognizer's draft, less a last word that may be half heard."""
-    committed = " ".join(segment.words)
-    if segment.closed and committed[-1].isalnum() and len(segment.words) < WORD_LIMIT:
+    """The committed words, and as look-ahead the draft, less a last word that may be half heard."""
+    committed = segment.text
+    if segment.closed and committed[-1:].isalnum() and len(segment.words) < WORD_LIMIT:
         return committed + "."  # the recognizer leaves some out, and the translator then ends badly
     if segment.closed or segment.stalled:
         return committed
-    ahead = segment.draft if segment.draft.endswith((".", "?", "!")) else segment.draft.rpartition(" ")[0]
-    return split_sentences(committed + ahead)[0]
+    ahead = segment.draft if segment.draft.endswith(FULL_STOPS) else "".join(units(segment.draft)[:-1])
+    return " ".join(split_sentences(committed + ahead)[: max(1, len(split_sentences(committed)))])
 
 
-class Translation:
-    def __init__(self, language: str, translator: Translator, caution: Caution | None) -> None:
+class Translation(Narration):
+    """Other translations may follow it, as it follows the transcript."""
+
+    def __init__(
+        self, language: str, translator: SentenceTranslator, caution: Caution | None, terms: Terms | None = None
+    ) -> None:
         """Without `caution`, a sentence is translated once, when it is whole."""
-        self.language, self.translator, self._caution = language, translator, caution
+        super().__init__(language)
+        self.translator, self._caution, self._terms = translator, caution, terms or Terms({})
+        self.is_shown = True  # a pivot that nobody asked for is not
+        self.follows: Narration | None = None
         self._open: deque[_Progress] = deque()
-        self._asked: list[_Progress] = []
-        self._started = False
+        self._asked: list[tuple[_Progress, Masked]] = []
+        self._newest = -1
         self._draft = ""
 
     @property
     def open_since(self) -> float | None:
         return self._open[0].segment.start if self._open else None
 
-    def add(self, segment: Segment) -> None:
-        self._open.append(_Progress(segment, segment.start))
+    def is_due(self) -> bool:
+        return bool(self._open) and self._open[0].segment.closed
 
-    def sentences(self) -> list[Sentence]:
+    def follow(self, narration: Narration) -> None:
+        self.follows = narration
+        narration.followers.append(self.add)
+        self.add(narration.recent)
+
+    def add(self, segments: Iterable[Segment]) -> None:
+        """Takes up those that it has not yet translated, and goes on from where a restored one stopped."""
+        for segment in segments:
+            written = next((each for each in self.recent if each.index == segment.index), None)
+            is_passed = written.closed if written else bool(self.recent) and segment.index < self.recent[-1].index
+            if segment.index > self._newest and not is_passed:
+                self._newest = segment.index
+                written = written or self._begin(Segment(segment.index, segment.start, segment.start))
+                self._open.append(_Progress(segment, written, self.translator.spell("".join(written.words))))
+
+    def sentences(self, tape: Tape | None = None) -> list[Sentence]:
         """What needs translating now. Pass them to `finish` afterwards."""
-        self._asked, sentences = [], []
+        self._asked, sentences, caution = [], [], self._caution
         for progress in self._open:
-            segment, caution, source = progress.segment, self._caution, _source(progress.segment)
-            heard = len(units(source))
-            if segment.closed or (caution and (heard > progress.heard or segment.stalled > progress.stalled)):
+            segment = progress.segment
+            if not (segment.closed or caution):
+                continue
+            source, is_whole = _source(segment), segment.closed or segment.stalled
+            masked, heard = self._terms.mask(source, is_whole), word_count(source)
+            has_grown = caution and masked.text and heard >= progress.heard + caution.stride
+            if segment.closed or has_grown or (masked.text and segment.stalled > progress.stalled):
                 progress.heard, progress.stalled = heard, segment.stalled
-                self._asked.append(progress)
-                source = as_written(source) if self.translator.is_t5 else source
-                sentences.append(Sentence(source, self.language, progress.committed, progress.draft))
-                if caution and not (segment.closed or segment.stalled):
-                    sentences[-1].unfinished = Unfinished(caution.words, caution.share)
+                sentence = Sentence(masked.text, self.language, progress.committed, progress.draft)
+                sentence.unfinished = None if is_whole else caution
+                if isinstance(self.translator, Translator):
+                    sentence.text = self.translator.as_written(sentence.text)
+                elif isinstance(self.translator, SpeechTranslator) and tape:
+                    sentence.speech, sentence.terms = tape.clip(segment), masked.codes.values()
+                self._asked.append((progress, masked))
+                sentences.append(sentence)
         return sentences
 
     def finish(self, sentences: list[Sentence]) -> list[Text]:
         events = []
-        for progress, sentence in zip(self._asked, sentences, strict=True):
-            segment = progress.segment
+        for (progress, masked), sentence in zip(self._asked, sentences, strict=True):
+            segment, written = progress.segment, progress.written
             count = None if segment.closed else self._settle(progress, sentence)
-            commit = self.translator.render(sentence, 0, count)
+            commit = masked.restore(self.translator.render(sentence, 0, count), opening=not written.words)
             draft = "" if count is None else self.translator.render(sentence, count)
-            if not self._started:
+            draft = masked.restore(draft, opening=not (written.words or commit))
+            if segment.closed:
+                commit += masked.missing(written.text + commit)
+                self._open.popleft()
+            start = written.end
+            written.words, written.end = units("".join(written.words) + commit), segment.end if commit else start
+            written.draft, written.stalled, written.closed = draft, segment.stalled, segment.closed
+            if not self.has_started:
                 commit, draft = commit.lstrip(), draft if commit else draft.lstrip()
-                self._started = bool(commit)
-            if segment.closed or commit or draft != self._draft:
-                start, self._draft = progress.covered, draft
-                progress.covered = segment.end if commit else start
+                self.has_started = bool(commit)
+            if self.is_shown and (segment.closed or commit or draft != self._draft):
+                self._draft = draft
                 event = Text(
                     language=self.language,
                     segment=segment.index,
@@ -99,11 +125,9 @@ class Translation:
                     draft=draft,
                     final=segment.closed,
                     start=start,
-                    end=progress.covered,
+                    end=written.end,
                 )
                 events.append(event)
-            if segment.closed:
-                self._open.popleft()
         return events
 
     def _settle(self, progress: _Progress, sentence: Sentence) -> int:

@@ -26,6 +26,7 @@ class Request:
     forced: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     frontier: Frontier | None = None
+    opening: list[int] = field(default_factory=list)  # in place of the decoder's start token
     tokens: list[int] = field(default_factory=list)  # the result: what follows `forced`, without the end token
     grounded: int = 0  # the leading `tokens` that don't rest on the frontier
 
@@ -33,8 +34,8 @@ class Request:
     def length(self) -> int:
         return len(self.forced) + len(self.tokens)
 
-    def add(self, token: int, attention: Floats) -> bool:
-        """False once there is no use in more."""
+    def add(self, token: int, attention: Floats, *others: Floats) -> bool:
+        """Takes a row of each of the decoder's results. False once there is no use in more."""
         if self.length >= self.limit:
             return False
         if self.grounded == len(self.tokens) and not (self.frontier and self.frontier.bears(attention)):

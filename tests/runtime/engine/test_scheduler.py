@@ -1,5 +1,6 @@
 import queue
 
+from booth.engine.load import LoadGauge
 from booth.engine.scheduler import Scheduler
 from booth.protocol import Done, Error
 from booth.stream import Stream
@@ -18,7 +19,7 @@ def run(scheduler, stream, *commands):
 
 
 def test_an_unexpected_error_ends_its_stream_and_not_the_scheduler(interpreter, sample):
-    scheduler = Scheduler(lambda: interpreter.recognizer)
+    scheduler = Scheduler(lambda: None, LoadGauge(0.1))
     try:
         assert run(scheduler, interpreter.open("en"), lambda stream: 1 / 0)[-1].code == "internal_error"
         events = run(scheduler, interpreter.open("en"), seconds(sample, 0, FIRST_SECONDS), Stream.end)

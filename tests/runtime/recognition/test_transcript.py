@@ -14,7 +14,7 @@ def test_commits_join_to_the_whole_text_in_closed_numbered_segments(updates):
     transcript, events, frame = Transcript("en"), [], 0
     for texts, boundary in [*updates, ([], Boundary.CLOSE)]:
         words = [Word(text, frame := frame + 2, frame + 2) for text in texts]
-        events += transcript.add(Heard(words, boundary=boundary))[0]
+        events += transcript.add(Heard(words, boundary=boundary))
     assert "".join(event.commit for event in events) == "".join(text for texts, _ in updates for text in texts).strip()
     assert [event.segment for event in events] == [sum(e.final for e in events[:index]) for index in range(len(events))]
     assert not events or events[-1].final
@@ -23,5 +23,5 @@ def test_commits_join_to_the_whole_text_in_closed_numbered_segments(updates):
 
 
 def test_speech_without_a_full_stop_is_still_cut():
-    _, segments = Transcript("en").add(Heard([Word(" and", frame, frame + 1) for frame in range(500)]))
-    assert max(len(segment.words) for segment in segments) == WORD_LIMIT
+    events = Transcript("en").add(Heard([Word(" and", frame, frame + 1) for frame in range(500)]))
+    assert max(len(event.words) for event in events) == WORD_LIMIT

@@ -122,7 +122,7 @@ BAD = [
     ([start(targets="fr")], "bad_message", "targets"),
     ([start(), start()], "bad_message", "already started"),
     ([start(), '{"type":"pause"}'], "bad_message", "pause"),
-    ([start(source="xx")], "unsupported_language", "Available: bg"),
+    ([start(source="xx")], "unsupported_language", "Available: af"),
     ([start(targets=["ja"])], "unsupported_language", "Available: de, fr, ro"),
     ([start(), b"RIFF\0\0\0\0WAVEfmt "], "bad_audio", "WAV"),
     ([start(encoding="pcm_f32le"), np.full(99, np.nan, "<f4").tobytes()], "bad_audio", "NaN"),

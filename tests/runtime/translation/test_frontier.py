@@ -20,10 +20,10 @@ def test_decoding_stops_a_few_tokens_after_the_first_that_rests_on_the_frontier(
 
 def test_words_are_committed_soon_and_an_article_waits_for_its_noun(interpreter):
     translation = Translation("fr", interpreter.translator, POLICIES["balanced"].caution)
-    translation.add(segment := Segment(0, 0, 0))
+    translation.add([segment := Segment(0, 0, 0)])
     source, commits = "Yesterday our neighbours sold the big old house near the river to a family from Spain.", []
     for word in source.split():
-        segment.words.append(word)
+        segment.words.append(" " + word)
         segment.closed = word.endswith(".")
         interpreter.translator.translate(sentences := translation.sentences())
         commits.append("".join(event.commit for event in translation.finish(sentences)))

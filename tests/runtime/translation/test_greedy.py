@@ -4,7 +4,7 @@ import pytest
 
 from booth.translation import decoders
 from booth.translation.batches import TightBatch
-from booth.translation.translator import Sentence
+from booth.translation.sentence import Sentence
 
 LINES = [
     "Please sit down.",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError
 from safetensors.torch import load_file
@@ -13,7 +14,9 @@ from torch import Tensor
 
 from booth.errors import ModelUnavailable
 
-FILES = CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+PICKLED_WEIGHTS = "pytorch_model.bin"
+SMALL_FILES = CONFIG, TOKENIZER, "generation_config.json", "tokenizer_config.json", "*vocab.json", "*.spm", "README.md"
 
 
 class Weights:
@@ -24,6 +27,10 @@ class Weights:
 
     def __getitem__(self, name: str) -> Tensor:
         return self._tensors[self._prefix + name].float()
+
+    def first_of(self, *names: str) -> Tensor:
+        """For tied tensors, of which a checkpoint may keep any."""
+        return self[next((name for name in names if self._prefix + name in self._tensors), names[0])]
 
     def under(self, name: str) -> "Weights":
         return Weights(self._tensors, f"{self._prefix}{name}.")
@@ -40,18 +47,33 @@ class Pretrained:
         if Path(name).is_dir():
             found = cls(name, Path(name), None)
         else:
-            try:
-                folder = Path(snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
-            except (OSError, HFValidationError) as error:
-                raise ModelUnavailable(f"{name} is no folder, and could not be downloaded: {error}") from error
+            folder = _download(name, revision, [WEIGHTS, *SMALL_FILES])
+            if not (folder / WEIGHTS).exists():
+                _download(name, folder.name, [PICKLED_WEIGHTS])
             found = cls(name, folder, folder.name)
-        if missing := [file for file in FILES if not (found.folder / file).exists()]:
-            raise ModelUnavailable(f"{name} lacks {', '.join(missing)}")
+        found.file(CONFIG)
         return found
+
+    def file(self, name: str) -> Path:
+        if not (path := self.folder / name).exists():
+            raise ModelUnavailable(f"{self.name} lacks {name}")
+        return path
+
+    def json(self, name: str) -> dict[str, Any]:
+        return dict(json.loads(self.file(name).read_bytes()))
 
     @property
     def config(self) -> dict[str, Any]:
-        return dict(json.loads((self.folder / CONFIG).read_bytes()))
+        return self.json(CONFIG)
 
     def weights(self) -> Weights:
-        return Weights(load_file(self.folder / WEIGHTS))
+        if not (self.folder / WEIGHTS).exists() and (self.folder / PICKLED_WEIGHTS).exists():
+            return Weights(torch.load(self.folder / PICKLED_WEIGHTS, "cpu", weights_only=True))
+        return Weights(load_file(self.file(WEIGHTS)))
+
+
+def _download(name: str, revision: str | None, files: list[str]) -> Path:
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=files))
+    except (OSError, HFValidationError) as error:
+        raise ModelUnavailable(f"{name} is no folder, and could not be downloaded: {error}") from error

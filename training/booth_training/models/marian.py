@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from booth.engine.packing import MASKED
-from booth.errors import ModelUnavailable
 from booth_training.models.checkpoints import Pretrained, Weights
 from booth_training.models.layers import Projection
 from booth_training.models.transformer import Residual, Transformer, TransformerSize
@@ -25,8 +24,6 @@ def _set_residual(residual: Residual, output: Weights, norm: Weights) -> None:
 @torch.no_grad()
 def load_marian(pretrained: Pretrained) -> Transformer:
     config, weights = pretrained.config, pretrained.weights()
-    if not config.get("share_encoder_decoder_embeddings", True):
-        raise ModelUnavailable(f"{pretrained.name} has a vocabulary for each side. Booth reads shared ones only.")
     size = TransformerSize(
         width=config["d_model"],
         heads=config["encoder_attention_heads"],
@@ -36,11 +33,19 @@ def load_marian(pretrained: Pretrained) -> Transformer:
         activation=config["activation_function"],
         scaled_embedding=config["scale_embedding"],
     )
-    model = Transformer(size, config["vocab_size"], config["decoder_start_token_id"], config["eos_token_id"])
+    is_shared = config.get("share_encoder_decoder_embeddings", True)
+    sources, targets = (
+        weights.first_of(*["model.shared.weight"] * is_shared, f"model.{side}.embed_tokens.weight")
+        for side in ("encoder", "decoder")
+    )
+    start, end = config["decoder_start_token_id"], config["eos_token_id"]
+    model = Transformer(size, len(targets), start, end, 0 if is_shared else len(sources))
     scale = model.shape.head_size**-0.5
-    model.decoder.embed.embedding.copy_(weights["model.shared.weight"])
+    model.encoder.embed.embedding.copy_(sources)
+    model.decoder.embed.embedding.copy_(targets)
     model.decoder.logit_bias.copy_(weights["final_logits_bias"][0])
-    model.decoder.logit_bias[config["pad_token_id"]] = MASKED
+    model.decoder.logit_bias[start] = MASKED  # it is the target's pad token
+    model.decoder.untie(None if config.get("tie_word_embeddings", True) else weights["lm_head.weight"])
     for side in "encoder", "decoder":
         for index, layer in enumerate(getattr(model, side).layers):
             at = weights.under(f"model.{side}.layers.{index}").under

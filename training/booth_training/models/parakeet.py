@@ -24,8 +24,7 @@ class Transducer(Step):
     durations: Tensor
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
-        super().__init__()
-        self.blank, self.width = config["blank_token_id"], config["decoder_hidden_size"]
+        super().__init__(config["blank_token_id"], config["decoder_hidden_size"], config["vocab_size"])
         self.outputs = [config["vocab_size"], len(config["durations"])]
         self.state_shape = (2 * config["num_decoder_layers"], config["decoder_hidden_size"])
         lstm = weights.under("decoder.lstm")
@@ -58,10 +57,10 @@ class Transducer(Step):
         """The logits of tokens and of durations."""
         return list(self.head((frame + prediction).relu()).split(self.outputs, dim=1))
 
-    def choose(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
+    def score(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
         prediction, state = self.predict(token, state)
         tokens, durations = self.join(frame, prediction)
-        return [tokens.argmax(1), take(self.durations, durations.argmax(1)), tokens.softmax(1).amax(1), state]
+        return [tokens, take(self.durations, durations.argmax(1)), state]
 
 
 class Parakeet(RecognizerModel):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from booth.arrays import Feeds, Floats, Outputs
+from booth.recognition.scripts import BANNED_SCRIPTS
 from booth.recognition.transducer import Checkpoint, Search, Token, decode_greedily, state_rows
 from booth.recognition.windows import EncoderShape, Window, encoder_feeds
 from booth_training.models.layers import as_tensors, put, take
@@ -40,20 +41,39 @@ def in_line(rows: Tensor, zero_row: Tensor, inputs: EncoderInputs, cache: Tensor
 
 
 class Step(nn.Module):
-    blank: int
-    width: int  # of an encoded frame
+    bans: Tensor  # [scripts, tokens]: added to the logits, to hold a search to its language's script
     state_shape: tuple[int, int]
 
-    def choose(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
-        """The best token, its duration, its probability, and the state after `token`."""
+    def __init__(self, blank: int, width: int, tokens: int) -> None:
+        """`width` is an encoded frame's."""
+        super().__init__()
+        self.blank, self.width = blank, width
+        self.register_buffer("bans", torch.zeros(len(BANNED_SCRIPTS), tokens), persistent=False)
+
+    def score(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
+        """The next token's logits, its duration, and the state after `token`."""
         raise NotImplementedError
 
+    def emitted(self, best: Tensor, token: Tensor) -> Tensor:
+        return best
+
     def forward(
-        self, encoded: Tensor, states: Tensor, row: Tensor, token: Tensor, state: Tensor, next_state: Tensor
+        self,
+        encoded: Tensor,
+        states: Tensor,
+        row: Tensor,
+        token: Tensor,
+        state: Tensor,
+        next_state: Tensor,
+        script: Tensor,
+        favoured: Tensor,
     ) -> list[Tensor]:
         """As `booth.recognition.transducer.decode_greedily` calls it."""
-        best, duration, probability, after = self.choose(take(encoded, row), token, take(states, state))
-        return [best, duration, probability.float(), put(states, next_state, after)]
+        logits, duration, after = self.score(take(encoded, row), token, take(states, state))
+        bans, probabilities = take(self.bans, script), logits.softmax(1)
+        best = self.emitted((logits + bans).argmax(1), token)
+        probability, odds = (probabilities + bans).amax(1).float(), probabilities.gather(1, favoured).float()
+        return [best, duration, probability, odds, put(states, next_state, after)]
 
 
 class RecognizerModel(nn.Module):

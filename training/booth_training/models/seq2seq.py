@@ -2,7 +2,7 @@
 each sequence, so that one definition trains, checks drafts and steps."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -39,7 +39,11 @@ class TargetInputs(NamedTuple):
     source_mask: Tensor
 
 
-Inputs = SourceInputs | TargetInputs
+class Inputs(Protocol):
+    @property
+    def spread(self) -> Tensor: ...
+    @property
+    def collect(self) -> Tensor: ...
 
 
 class Embedding(nn.Module):
@@ -52,7 +56,7 @@ class Embedding(nn.Module):
         angles = torch.arange(MAX_POSITIONS)[:, None] * 10_000 ** -(torch.arange(0, width, 2) / width)
         self.register_buffer("sinusoids", torch.cat([angles.sin(), angles.cos()], dim=1), persistent=False)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: SourceInputs | TargetInputs) -> Tensor:
         rows = take(self.embedding, inputs.tokens) * self.scale
         return self.dropout.forward(rows + take(self.sinusoids, inputs.positions) if self.with_positions else rows)
 
@@ -83,7 +87,7 @@ class Heads(NamedTuple):
         weights = (self.spread(queries, inputs) @ keys.mT + bias.to(keys.dtype)).softmax(dim=3)
         return self.collect(weights @ values, inputs), weights
 
-    def among_sources(self, projected: Tensor, bias: Tensor, inputs: SourceInputs) -> Tensor:
+    def among_sources(self, projected: Tensor, bias: Tensor, inputs: Inputs) -> Tensor:
         """`projected` is each row's query, key and value."""
         queries, *memory = self.split(projected, 3)
         return self.attend(queries, [self.spread(part, inputs) for part in memory], bias, inputs)[0]

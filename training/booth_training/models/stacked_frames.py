@@ -62,12 +62,14 @@ class Collapse(Step):
     """Greedy CTC decoding as a transducer: a frame emits its label, CTC's blank too, unless the last one did."""
 
     def __init__(self, vocabulary: int) -> None:
-        super().__init__()
-        self.blank, self.width, self.state_shape = vocabulary, vocabulary, (1, 1)
+        super().__init__(blank=vocabulary, width=vocabulary, tokens=vocabulary)
+        self.state_shape = (1, 1)
 
-    def choose(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
-        label = frame.argmax(1)
-        return [torch.where(label == token, self.blank, label), label * 0 + 1, frame.softmax(1).amax(1), state]
+    def score(self, frame: Tensor, token: Tensor, state: Tensor) -> list[Tensor]:
+        return [frame, token * 0 + 1, state]
+
+    def emitted(self, best: Tensor, token: Tensor) -> Tensor:
+        return torch.where(best == token, self.blank, best)
 
 
 class StackedFrames(RecognizerModel):

@@ -86,9 +86,11 @@ class TransformerDecoder(Decoder):
         self.logit_bias = nn.Parameter(torch.zeros(len(embedding.embedding)))
         self.head: Projection | None = None
 
-    def untie(self) -> None:
+    def untie(self, head: Tensor | None = None) -> None:
         """For export, which quantizes a product's matrix by column and an embedding by row."""
-        self.head = Projection(self.embed.embedding.detach().clone(), self.logit_bias.detach())
+        self.head = Projection(
+            (self.embed.embedding if head is None else head).detach().clone(), self.logit_bias.detach()
+        )
 
     def read(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> Reading:
         rows, mask = self.embed(inputs), causal_mask(inputs)
@@ -113,12 +115,16 @@ class Transformer(Seq2Seq):
     encoder: TransformerEncoder
     decoder: TransformerDecoder
 
-    def __init__(self, size: TransformerSize, vocabulary: int, start_token: int, end_token: int) -> None:
+    def __init__(
+        self, size: TransformerSize, vocabulary: int, start_token: int, end_token: int, source_vocabulary: int = 0
+    ) -> None:
+        """`source_vocabulary` gives the encoder an embedding of its own."""
         super().__init__()
         heads, embedding = Heads(size.heads, size.width // size.heads), Embedding(vocabulary, size.width, size.dropout)
-        embedding.scale = embedding.scale if size.scaled_embedding else 1
+        source_embedding = Embedding(source_vocabulary, size.width, size.dropout) if source_vocabulary else embedding
+        embedding.scale = source_embedding.scale = embedding.scale if size.scaled_embedding else 1
         self.shape = DecoderShape(2 * size.decoder_layers, 2 * size.decoder_layers, *heads, start_token, end_token)
-        self.encoder = TransformerEncoder(embedding, size, heads)
+        self.encoder = TransformerEncoder(source_embedding, size, heads)
         self.decoder = TransformerDecoder(embedding, size, heads)
         for layer in *self.encoder.layers, *self.decoder.layers:
             layer.own.matrix.data[:, : size.width] *= heads.size**-0.5

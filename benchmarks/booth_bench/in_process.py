@@ -1,0 +1,35 @@
+"""Live streams without a socket, for figures that don't depend on the clock."""
+
+from collections.abc import Sequence
+
+from booth.arrays import Floats
+from booth.audio.features import FRAME_SAMPLES
+from booth.interpreter import Interpreter
+from booth.passages import Passage, gather
+from booth.protocol import GlossaryTable
+
+STEP_SAMPLES = 6 * FRAME_SAMPLES
+AT_ONCE = 8
+
+
+def interpret_live(
+    interpreter: Interpreter,
+    clips: Sequence[Floats],
+    source: str,
+    targets: Sequence[str] = (),
+    glossary: GlossaryTable | None = None,
+) -> list[dict[str, list[Passage]]]:
+    results = []
+    for first in range(0, len(clips), AT_ONCE):
+        playing = {
+            interpreter.open(source, targets, glossary=glossary): clip for clip in clips[first : first + AT_ONCE]
+        }
+        for start in range(0, max(map(len, playing.values())) + STEP_SAMPLES, STEP_SAMPLES):
+            for stream, clip in playing.items():
+                if start < len(clip):
+                    stream.feed(clip[start : start + STEP_SAMPLES])
+                elif not stream.ended:
+                    stream.end()
+            interpreter.advance(*playing)
+        results += [gather(stream.take_events(), {code: [] for code in (source, *targets)}) for stream in playing]
+    return results

@@ -1,0 +1,46 @@
+"""How full the machine is.
+
+A step takes all the audio that waits, so steps grow until one lasts as long as a cycle over all the streams, and a busy
+processor says nothing. But one stream's step takes about the same time at any load. So the load is the length of a cycle
+in which every stream speaks, over the longest that keeps the lag bound.
+"""
+
+from booth.recognition.detection import Detector
+from booth.recognition.drafted import DraftedListener
+from booth.recognition.growing import GrowingListener
+from booth.stream import Stream
+from booth.translation.speech import SpeechTranslator
+
+LONGEST_CYCLE = 1.1  # seconds
+STEP_CORE_SECONDS = 0.23  # of one unit at that length, until it has been measured
+GPU_STEP_SECONDS = 0.01
+FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
+REMEMBERED_STEPS = 150
+
+# A unit is English with one target.
+WINDOWS, TEXT_HOP, SPEECH_HOP = 0.6, 0.4, 1.0
+LISTENERS = {DraftedListener: 0.9, GrowingListener: 2.0, Detector: 2.0}
+
+
+def units(stream: Stream) -> float:
+    hops = (SPEECH_HOP if isinstance(each.translator, SpeechTranslator) else TEXT_HOP for each in stream.translations)
+    return LISTENERS.get(type(stream.listener), WINDOWS) + sum(hops)
+
+
+class LoadGauge:
+    def __init__(self, step_seconds: float) -> None:
+        self.step_seconds = step_seconds
+
+    def load(self, total_units: float) -> float:
+        """1 is full."""
+        return total_units * self.step_seconds / LONGEST_CYCLE
+
+    def observe(self, seconds: float, total_units: float, audio_seconds: float) -> None:
+        """A cycle took `seconds`, in which each stream advanced by `audio_seconds`."""
+        at_longest = (
+            seconds
+            / total_units
+            * (LONGEST_CYCLE + FIXED_SECONDS)
+            / (min(audio_seconds, LONGEST_CYCLE) + FIXED_SECONDS)
+        )
+        self.step_seconds += (at_longest - self.step_seconds) * total_units / (total_units + REMEMBERED_STEPS)

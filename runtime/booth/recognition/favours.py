@@ -1,0 +1,76 @@
+"""Favouring a glossary's terms in greedy decoding.
+
+Where a less likely token spells on towards a term, the search takes a detour. The detour stands if it spells the whole
+term at a small enough cost in log probability. Otherwise the search goes back, so other words are left as they were.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from booth.arrays import Floats, Indices
+
+LETTER_COST = 2.0  # that a term may cost for each of its letters
+STARTING_COST = 9.0  # that its first token may
+
+
+class Choice(NamedTuple):
+    token: int
+    spelt: str
+    cost: float = 0.0
+
+
+class Favours:
+    """A search's state is the start of a term that it has just spelt, in lower case."""
+
+    def __init__(self, terms: Iterable[str], pieces: Sequence[str]) -> None:
+        self._pieces = [piece.casefold() for piece in pieces]
+        self._tokens: dict[str, list[int]] = defaultdict(list)
+        for token, piece in enumerate(self._pieces):
+            self._tokens[piece].append(token)
+        self._terms = {" " + term.casefold() for term in terms}
+        self._rests: dict[str, list[str]] = defaultdict(list)
+        for term in sorted(self._terms):
+            for length in range(len(term) + 1):
+                self._rests[term[:length]].append(term[length:])
+        self._continuing: dict[str, Indices] = {}
+
+    def candidates(self, spelt: str) -> Indices:
+        """The tokens that go on with a term, then those that start one."""
+        return np.concatenate([self._after(spelt), self._after("")]) if spelt else self._after("")
+
+    def plain(self, spelt: str, token: int) -> Choice:
+        piece = self._pieces[token]
+        return Choice(token, next((state for state in (spelt + piece, piece) if state in self._rests), ""))
+
+    def choose(self, spelt: str, best: int, probability: float, odds: Floats, spent: float) -> Choice | None:
+        """A token towards a term, if one is cheap enough. `odds` are the candidates' probabilities, and `spent` is
+        the cost of the detour so far."""
+        for state in dict.fromkeys([spelt] if spent else [spelt, ""]):
+            tokens = self._after(state)
+            own, odds = odds[: len(tokens)], odds[len(tokens) :]
+            if len(tokens):
+                token, cost = (
+                    int(tokens[own.argmax()]),
+                    math.log(max(probability, 1e-30) / max(float(own.max()), 1e-30)),
+                )
+                choice = Choice(token, state + self._pieces[token], 0.0 if token == best else max(cost, 1e-6))
+                if spent + choice.cost <= min(self._budget(choice.spelt), math.inf if state else STARTING_COST):
+                    return choice
+        return None
+
+    def completes(self, spelt: str, spent: float) -> bool:
+        return spelt in self._terms and spent <= LETTER_COST * (len(spelt) - 1)
+
+    def _budget(self, spelt: str) -> float:
+        return LETTER_COST * (len(spelt) - 1 + max(map(len, self._rests[spelt])))
+
+    def _after(self, spelt: str) -> Indices:
+        if spelt not in self._continuing:
+            pieces = {rest[:length] for rest in self._rests.get(spelt, ()) for length in range(1, len(rest) + 1)}
+            tokens = [token for piece in sorted(pieces - {" "}) for token in self._tokens.get(piece, ())]
+            self._continuing[spelt] = np.array(tokens, np.int64)
+        return self._continuing[spelt]

@@ -1,0 +1,96 @@
+"""One stream's live recognition with Whisper: the window grows through a sentence, and is decoded again at each step.
+
+The committed words are forced, and the last step's other words are checked as a draft.
+"""
+
+from dataclasses import replace
+
+from booth.audio.gate import Boundary, Frame, quietest
+from booth.recognition.live import CUT_WORD_FRAMES, Pace
+from booth.recognition.waiting import Waiting
+from booth.recognition.whisper import Hearing
+from booth.recognition.whisper_reader import WhisperReader
+from booth.recognition.words import Heard, Word
+from booth.sentences import COMMAS, has_full_stop
+from booth.sequences import shared_start
+
+CLAUSE_FRAMES = 150  # a window this long is cut at a comma too
+WORD_FRAMES = 250  # and this long, at any word
+WORDLESS_FRAMES = 100  # after the last word, before the older half of them is given up
+LEAST_FRAMES = 16  # before a first look: Whisper invents words for a shorter start
+
+
+class GrowingListener:
+    def __init__(self, reader: WhisperReader, pace: Pace) -> None:
+        self.recognizer, self._reader, self._pace = reader.recognizer, reader, pace
+        self._queue = Waiting()
+        self._frames: list[Frame] = []
+        self._said: list[Word] = []
+        self._pending: list[Word] = []
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    @property
+    def undecided_from(self) -> int | None:
+        return self._frames[0].number if self._frames else self._queue.first_frame
+
+    def add(self, items: list[Frame | Boundary]) -> None:
+        self._queue += items
+
+    def due(self) -> bool:
+        return self._queue.is_due(max(self._pace.min_step, LEAST_FRAMES - len(self._frames)))
+
+    def jobs(self) -> list[Hearing]:
+        most = max(self._pace.max_step, LEAST_FRAMES - len(self._frames))
+        if not (frames := self._queue.take_frames(min(most, self._reader.most_frames - len(self._frames)))):
+            return []
+        self._frames += frames
+        return [self._reader.job(self._frames, self._said, self._pending)]
+
+    def finish(self, jobs: list[Hearing]) -> list[Heard]:
+        count = 0
+        for job in jobs:
+            earlier, self._pending = self._pending, self._reader.words(job, self._frames, self._said)
+            same = shared_start(*([word.key for word in words] for words in (earlier, self._pending)))
+            count = self._pace.rule.settled(self._pending, self._pending[same:], len(self._frames))
+        boundary = self._queue.take_boundary()
+        is_full = len(self._frames) >= self._reader.most_frames
+        if boundary is Boundary.STALL:
+            count = sum(len(self._frames) - word.end >= CUT_WORD_FRAMES for word in self._pending)
+        elif boundary or is_full:
+            count = len(self._pending)
+        words, self._pending = self._pending[:count], self._pending[count:]
+        self._said += words
+        draft = "".join(word.text for word in self._pending)
+        heard = Heard([word.in_source(self._frames) for word in words], draft, boundary)
+        has_ended = not self._said or has_full_stop(self._said[-1].text) or len(self._frames) >= CLAUSE_FRAMES
+        if is_full or boundary is Boundary.CLOSE or (boundary is Boundary.PAUSE and has_ended):
+            self._frames, self._said = [], []
+        else:
+            self._shorten()
+        return [heard]
+
+    def close(self) -> None:
+        self._queue.clear()
+
+    def _shorten(self) -> None:
+        """Drops the audio before the last good place to cut among the committed words."""
+        length, words = len(self._frames), self._said + self._pending
+        if not self._pending and length - (words[-1].end if words else 0) >= WORDLESS_FRAMES:
+            self._frames, self._said = self._frames[-WORDLESS_FRAMES // 2 :], []
+            return
+        ends = range(1, min(len(self._said) + 1, len(words)))
+        places = [end for end in ends if has_full_stop(words[end - 1].text)]
+        if not places and length >= CLAUSE_FRAMES:
+            places = [end for end in ends if words[end - 1].text.endswith(COMMAS)]
+        if not places and length >= WORD_FRAMES and ends:
+            places = [max(ends[len(ends) // 2 :], key=lambda end: words[end].start - words[end - 1].end)]
+        if places:
+            last, following = words[places[-1] - 1 : places[-1] + 1]
+            first = max(min(last.end, following.start) - 1, 0)
+            cut = first + quietest(self._frames[first : following.start + 2])
+            moved = [replace(word, start=max(word.start - cut, 0), end=max(word.end - cut, 1)) for word in words]
+            self._said, self._pending = moved[places[-1] : len(self._said)], moved[len(self._said) :]
+            self._frames = self._frames[cut:]

@@ -1,0 +1,72 @@
+"""Enforcing a glossary: a term goes to the translator as a code that it copies, and the code is then replaced."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from booth.sentences import UNSPACED, spaced
+
+CODE = "X{}"
+
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|[^\w\s-]")
+
+
+def _key(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(text.casefold().replace("’", "'")))
+
+
+class Masked(NamedTuple):
+    text: str
+    codes: dict[str, str]  # what each stands for in the target
+
+    def restore(self, translation: str, opening: bool) -> str:
+        if not self.codes:
+            return translation
+
+        def written(code: re.Match[str]) -> str:
+            term, starts = self.codes[code[0].upper()], opening and not translation[: code.start()].strip()
+            return term[0].upper() + term[1:] if starts and term.islower() else term
+
+        return re.sub(rf"(?i)(?:{'|'.join(self.codes)})(?!\d)", written, translation)
+
+    def missing(self, translation: str) -> str:
+        """The terms that a whole translation lacks, to put after it."""
+        lacking = [term for term in self.codes.values() if term.casefold() not in translation.casefold()]
+        return spaced(f"({', '.join(dict.fromkeys(lacking))})") if lacking else ""
+
+
+class Terms:
+    """Whole words match in any case. A name that is also a `common` word (Bill, US) matches only as it is written."""
+
+    def __init__(self, pairs: Mapping[str, str], common: Collection[str] = ()) -> None:
+        self._entries: dict[tuple[str, ...], list[tuple[str | None, str]]] = {}
+        for term, written in sorted(pairs.items(), key=lambda pair: pair[0].islower()):
+            is_exact = not term.islower() and (term.lower() in common or (term.isupper() and len(term) <= 3))
+            self._entries.setdefault(_key(term), []).append((term if is_exact else None, written))
+        self._starts = {key[:length] for key in self._entries for length in range(1, len(key))}
+
+    def mask(self, source: str, is_whole: bool = True) -> Masked:
+        """Where a source that is not whole ends in the start of a term, that is held back."""
+        if not self._entries:
+            return Masked(source, {})
+        spans = [token.span() for token in _TOKEN.finditer(source)]
+        keys = ["".join(_key(source[start:end])) for start, end in spans]
+        free = (code for number in range(1, len(source) + 2) if (code := CODE.format(number)) not in source.upper())
+        codes: dict[str, str] = {}
+        text, copied, index = "", 0, 0
+        while index < len(spans):
+            start, end, found = spans[index][0], index + 1, None
+            while end <= len(spans):
+                for exact, written in reversed(self._entries.get(key := tuple(keys[index:end]), [])):
+                    if exact in (None, source[start : spans[end - 1][1]]):
+                        found = end, written
+                if key not in self._starts:
+                    break
+                end += 1
+            if end > len(spans) and not is_whole:
+                return Masked((text + source[copied:start]).rstrip(), codes)
+            if found:
+                codes[code := next(free)] = found[1]
+                text, copied = text + source[copied:start] + code, spans[found[0] - 1][1]
+            index = found[0] if found else index + 1
+        return Masked(text + source[copied:], codes)
