@@ -11,7 +11,7 @@ run: .venv/$(RUNTIME),export.installed
 install: .venv/$(RUNTIME),dev.installed
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

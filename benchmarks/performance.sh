@@ -23,7 +23,38 @@ files() {
     booth bench files "$libri" --from en --seconds 7 --seconds 3600 --peers
 }
 
+routes() {
+    booth bench live "$data/fleurs-zh" --from zh --to en,fr --join --peers
+    booth bench files "$data/fleurs-zh" --from zh --to en --peers
+    booth bench live "$data/fleurs-fr" --from fr --to en,de --join
+    booth bench live "$data/fleurs-de:de_long" --from de --to en
+    local run
+    run=$(booth train li-tuo-small --data "$data" --set pairs.source=en --set pairs.target=zh --output runs/en-zh)
+    booth bench live "$long" --from en --to zh --translator "$run"
+}
+
+room() {
+    booth bench room "$libri"
+}
+
+overload() {
+    booth bench overload "$libri" "$long" --from en --to fr
+}
+
+soak() {
+    booth bench soak "$libri" --from en --to fr
+    booth bench soak "$libri" --from en --to fr --tiny --hours 8 --drops 0
+}
+
 # The parts below don't depend on the clock.
+languages() {
+    booth bench languages "$data"/fleurs-{en,fr,de,zh} "$data/speechocean-accented" "$data/fsdd"
+}
+
+glossary() {
+    booth bench glossary "$libri"
+}
+
 settings() {
     for latency in low balanced quality; do
         booth bench live "$long" --from en --to fr --fast --fixed-step --latency $latency
@@ -52,6 +83,6 @@ float16() {
     booth bench float16 "$libri" "$long" --from en --to fr
 }
 
-for part in ${*:-live capacity text files settings robustness offline float16}; do
+for part in ${*:-live capacity text files routes room overload soak languages glossary settings robustness offline float16}; do
     $part
 done

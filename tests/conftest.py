@@ -4,13 +4,20 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+if os.environ.get("PYTEST_XDIST_WORKER"):  # before any library starts its threads, which would fight the other worker's
+    share = max(1, (os.cpu_count() or 1) // int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
+    os.environ.update(BOOTH_THREADS=str(share), OMP_NUM_THREADS=str(share))
+
 from booth.audio.files import read_audio
 from booth.interpreter import Interpreter
 from booth.sample import SAMPLE
 from booth_bench.random_models import ADAPTER, save_random_parakeet, save_random_t5
 from booth_bench.servers import booth_server
 from booth_export.bundles import export_bundle
+from tests.programs import redis_server
+from tests.relay import Relay
 
+os.environ.pop("BOOTH_KEY", None)
 os.environ["BOOTH_DEVICE"] = "cpu"  # for the commands that tests run; tests/gpu names its device
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -35,10 +42,41 @@ def interpreter():
 
 
 @pytest.fixture(scope="session")
-def server(interpreter):
+def running(interpreter):
     interpreter.prepare()
-    with booth_server("--allow-origin", "https://talks.example", "--max-streams", "6") as running:
-        yield running.url
+    with booth_server("--allow-origin", "https://talks.example", "--max-streams", "6") as started:
+        yield started
+        assert "Traceback" not in started.printed(), started.printed()
+
+
+@pytest.fixture(scope="session")
+def server(running):
+    return running.url
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def tiny_options(tiny_bundles):
+    """For `booth serve`."""
+    return (
+        "--recognizer",
+        str(tiny_bundles["recognizer"]),
+        "--translator",
+        str(tiny_bundles["translator"]),
+        "--whisper",
+        "none",
+    )
+
+
+@pytest.fixture(scope="session")
+def redis_url(tmp_path_factory):
+    with redis_server(tmp_path_factory.mktemp("redis")) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -58,8 +58,8 @@ def finish(interpreter, stream):
     return stream.take_events()
 
 
-def live(interpreter, samples, targets=(), piece=0.48, source="en"):
-    stream = interpreter.open(source, targets)
+def live(interpreter, samples, targets=(), piece=0.48, source="en", **options):
+    stream = interpreter.open(source, targets, **options)
     return feed(interpreter, stream, samples, piece) + finish(interpreter, stream)
 
 

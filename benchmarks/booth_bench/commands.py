@@ -157,6 +157,8 @@ class Bench:
             measured.add(setting)
             with self.peers.livekit(setting, material.source) as server:
                 yield server, WhisperLiveKitDriver(server.url, setting.name)
+            if setting in SAME_WHISPER_SETTINGS:  # with a model this large, the next would be later still
+                return
 
     def _best_livekit(self, peers: Peers, material: Material) -> LiveKitSetting:
         """The most accurate setting that keeps up with one stream, or else the least late, by a short trial and by
@@ -181,9 +183,15 @@ class Bench:
         if target.url:
             yield Server(target.url)
             return
+        with self.own_server(
+            "--max-streams", str(streams + SPARE_SLOTS), *["--fixed-step"] * target.fixed_step
+        ) as server:
+            yield server
+
+    @contextmanager
+    def own_server(self, *options: str) -> Iterator[Server]:
         self.interpreter.prepare()  # any export happens now, so that it doesn't count as starting
-        options = ["--recognizer", self._models[0], "--translator", self._models[1], "--device", self._device]
-        options += ["--max-streams", str(streams + SPARE_SLOTS)]
-        with booth_server(*options, *["--fixed-step"] * target.fixed_step) as server:
+        models = "--recognizer", self._models[0], "--translator", self._models[1], "--device", self._device
+        with booth_server(*models, *options) as server:
             self.folder.results.start_seconds = server.start_seconds
             yield server

@@ -62,7 +62,10 @@ class BoothDriver:
                 yield piece.tobytes()
 
         playback = Playback(recording, {language: [] for language in (source, *targets)}, {})
-        async with connect(self.url, source=source, targets=targets, encoding=ENCODING, latency=self.latency) as stream:
+        opening = connect(
+            self.url, source=source, targets=targets, encoding=ENCODING, latency=self.latency, retry_seconds=0
+        )
+        async with opening as stream:
             started = time.monotonic()
             async for event in stream.interpret(audio()):
                 if isinstance(event, Text):

@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import ParakeetForTDT, ParakeetTDTConfig, T5Config, T5ForConditionalGeneration
 
+from booth_export.bundles import export_bundle
 from booth_training.models.checkpoints import TOKENIZER, Pretrained
 from booth_training.models.parakeet import Parakeet
 
@@ -86,3 +87,10 @@ def save_random_t5(folder: Path, size: Size) -> Path:
     tokenizer.post_processor = processors.TemplateProcessing("$A </s>", None, [("</s>", 1)])
     tokenizer.save(str(folder / TOKENIZER))
     return folder
+
+
+def export_tiny_models(folder: Path) -> tuple[str, str]:
+    """The bundles of a talkative recognizer and of a translator."""
+    parakeet, t5 = save_random_parakeet(folder / "parakeet", "tiny"), save_random_t5(folder / "t5", "tiny")
+    recognizer = export_bundle(str(parakeet), adapter=parakeet / ADAPTER, output=folder / "recognizer")
+    return str(recognizer), str(export_bundle(str(t5), output=folder / "translator"))

@@ -2,7 +2,9 @@
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from statistics import fmean
 
 from rich.console import Console
@@ -10,9 +12,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text as Styled
 
-from booth.protocol import Done, Latency, Stats, Text
-from booth_client.client import connect
-from booth_client.sources import ENCODING
+from booth.languages import AUTO, language_name
+from booth.protocol import Done, Language, Notice, Stats, Text
+from booth.sentences import starts_word
+from booth_client.client import Connection
 
 COLOURS = ["cyan", "green", "magenta", "yellow", "blue"]
 
@@ -23,7 +26,7 @@ class Captions:
         self._open = dict.fromkeys(languages, ("", ""))
 
     def show(self, event: Text) -> None:
-        committed = self._open[event.language][0] + event.commit
+        committed = self._open.get(event.language, ("", ""))[0] + event.commit
         self._open[event.language] = ("" if event.final else committed, event.draft)
         if event.final and self._live.console.is_terminal:
             self._live.console.print(self._table({event.language: (committed, "")}))
@@ -48,14 +51,16 @@ def _summary(stats: Stats, lags: list[float]) -> str:
 
 
 async def caption(
-    url: str, audio: AsyncIterable[bytes], source: str, targets: list[str], latency: Latency, as_json: bool, paced: bool
+    opening: AbstractAsyncContextManager[Connection], audio: AsyncIterable[bytes], as_json: bool, paced: bool
 ) -> dict[str, str]:
     """Gives each language's whole text."""
-    async with connect(url, source=source, targets=targets, encoding=ENCODING, latency=latency) as connection:
-        started, lags, summary = time.monotonic(), [], ""
-        commits: dict[str, list[str]] = {code: [] for code in (connection.ready.source, *connection.ready.targets)}
+    async with opening as connection:
+        started, lags, summary = time.monotonic() - connection.ready.start, [], ""
+        commits: dict[str, list[str]] = defaultdict(list)
         live = Live(console=Console(), auto_refresh=False, transient=True)
-        captions = Captions(list(commits), live)
+        captions = Captions(
+            [code for code in (connection.ready.source, *connection.ready.targets) if code != AUTO], live
+        )
         if live.console.is_terminal and not as_json:
             live.start()
         try:
@@ -67,7 +72,11 @@ async def caption(
                 if isinstance(event, Text):
                     commits[event.language].append(event.commit)
                     now = time.monotonic() - started
-                    lags += [now - word.end for word in event.words if paced and word.text.startswith(" ")]
+                    lags += [now - word.end for word in event.words if paced and starts_word(word.text)]
+                elif isinstance(event, Language):
+                    print(f"The language is {language_name(event.language)}", file=sys.stderr)
+                elif isinstance(event, Notice):
+                    print(event.message, file=sys.stderr)
                 elif isinstance(event, Done):
                     summary = _summary(event.stats, lags)
         finally:

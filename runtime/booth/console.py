@@ -24,5 +24,15 @@ def show_logs() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
+def show_json_logs() -> None:
+    """A JSON object on each line."""
+    from pythonjsonlogger.json import JsonFormatter
+
+    (handler := logging.StreamHandler()).setFormatter(
+        JsonFormatter(["levelname", "name", "message"], rename_fields={"levelname": "level"}, timestamp=True)
+    )
+    logging.basicConfig(handlers=[handler], force=True)
+
+
 def show_error(message: object) -> None:
     print(f"booth: {message}", file=sys.stderr)

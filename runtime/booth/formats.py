@@ -112,3 +112,4 @@ def _json(passages: list[Passage], language: str) -> str:
 
 
 WRITERS: dict[Format, Callable[[list[Passage], str], str]] = {"txt": _txt, "json": _json, "srt": _srt, "vtt": _vtt}
+MEDIA_TYPES = {"txt": "text/plain", "json": "application/json", "srt": "application/x-subrip", "vtt": "text/vtt"}

@@ -1,5 +1,6 @@
 """The messages of `/v1/stream`, which are also the events of an in-process stream. See docs/protocol.md."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,15 +11,54 @@ DEFAULT_URL = "ws://127.0.0.1:8000"
 EVERY_LANGUAGE = "*"
 MAX_TARGETS = 32
 MAX_TERMS = 5000  # in each language
+HISTORY_SEGMENTS = 12
+MAX_HISTORY = 10_000
+KEEPALIVE_SECONDS = 5  # the longest that the server is silent
+SAMPLE_BYTES = {"pcm_s16le": 2, "pcm_f32le": 4, "pcm_mulaw": 1}
 
 Encoding = Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw"]
 Latency = Literal["low", "balanced", "quality"]
 LanguageName = Annotated[str, Field(max_length=64)]
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Term = Annotated[str, Field(max_length=200)]
 GlossaryTable = Annotated[
     dict[LanguageName, Annotated[dict[Term, Term | None], Field(max_length=MAX_TERMS)]],
     Field(max_length=MAX_TARGETS + 2),
 ]
+
+
+class TimedWord(BaseModel):
+    text: str
+    start: Seconds
+    end: Seconds
+
+
+class Text(BaseModel):
+    type: Literal["text"] = "text"
+    seq: int = 0
+    language: str
+    segment: int = Field(ge=0, le=2**40)
+    commit: str
+    draft: str
+    final: bool
+    start: Seconds
+    end: Seconds
+    audio_time: float = 0.0
+    words: list[TimedWord] = []  # the transcript's commit, piece by piece
+    sent_at: float | None = None  # in a room: when it was committed, in Unix time
+
+    @property
+    def is_lasting(self) -> bool:
+        return bool(self.commit) or self.final
+
+
+class Resume(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    stream_id: str = Field(max_length=64)
+    samples: int = Field(ge=0, le=2**40)
+    after: int = Field(ge=0, le=2**53)
+    history: list[Text] | None = Field(default=None, max_length=MAX_HISTORY)  # the last `HISTORY_SEGMENTS`' commits
 
 
 class Start(BaseModel):
@@ -33,6 +73,13 @@ class Start(BaseModel):
     channels: int = Field(default=1, ge=1, le=8)
     latency: Latency = "balanced"
     glossary: GlossaryTable = {}
+    room: str | None = Field(default=None, max_length=64)
+    key: str | None = Field(default=None, max_length=512, repr=False)
+    resume: Resume | None = None
+
+    @property
+    def sample_bytes(self) -> int:
+        return SAMPLE_BYTES[self.encoding] * self.channels
 
 
 class Control(BaseModel):
@@ -44,6 +91,7 @@ class Ready(BaseModel):
     stream_id: str
     source: str
     targets: list[str]
+    start: float = 0.0  # the time of the stream's first sample, which in a room follows the last speaker's
 
 
 class Language(BaseModel):
@@ -52,29 +100,15 @@ class Language(BaseModel):
     probability: float
 
 
-class TimedWord(BaseModel):
-    text: str
-    start: float
-    end: float
-
-
-class Text(BaseModel):
-    type: Literal["text"] = "text"
-    seq: int = 0
-    language: str
-    segment: int
-    commit: str
-    draft: str
-    final: bool
-    start: float
-    end: float
-    audio_time: float = 0.0
-    words: list[TimedWord] = []  # the transcript's commit, piece by piece
-
-
 class Ack(BaseModel):
     type: Literal["ack"] = "ack"
     samples: int
+
+
+class Notice(BaseModel):
+    type: Literal["warning"] = "warning"
+    code: str
+    message: str
 
 
 class Stats(BaseModel):
@@ -97,12 +131,19 @@ class Error(BaseModel):
     code: str
     message: str
     retry_after: int | None = None
+    status: int = Field(default=500, exclude=True)  # for HTTP
 
     @classmethod
     def of(cls, error: Exception) -> "Error":
         if not isinstance(error, BoothError):
             return cls(code=BoothError.code, message="The server failed. Its log has the cause.")
-        return cls(code=error.code, message=str(error), retry_after=error.retry_after)
+        return cls(code=error.code, message=str(error), retry_after=error.retry_after, status=error.status)
 
 
-Event = Ready | Language | Text | Ack | Done | Error
+Event = Ready | Language | Text | Ack | Notice | Done | Error
+
+
+def recent_commits(events: Sequence[Text]) -> list[Text]:
+    """What a stream needs to take over from the one that gave these."""
+    first = max((event.segment for event in events), default=0) - HISTORY_SEGMENTS
+    return [event for event in events if event.segment > first and event.is_lasting]

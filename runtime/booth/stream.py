@@ -65,7 +65,7 @@ class Stream:
         self.stage_seconds = dict.fromkeys(STAGES, 0.0)  # its share of the batches that it was in
         self.graph_seconds = 0.0
         self.ended = self.done = False
-        self._past, self._client_rate = past, client_rate
+        self.past, self._client_rate = past, client_rate
         self._on_detection, self._on_close = on_detection, on_close
         self._first_frame = round((past.seconds + past.samples / client_rate) / FRAME_SECONDS)
         self._gate = SpeechGate(self._first_frame)
@@ -171,7 +171,7 @@ class Stream:
         for source, new, is_shown in legs:
             known[new.language] = translation = existing.get(new.language, new)
             if translation is new:
-                translation.restore(self._past.events, has_started=self._past.segment > 0)
+                translation.restore(self.past.events, has_started=self.past.segment > 0)
                 self.translations.append(translation)
             translation.is_shown = is_shown
             translation.follow(known[source])
@@ -197,7 +197,7 @@ class Stream:
         opened = [self.transcript.open_since, *(translation.open_since for translation in self.translations)]
         settled = min(times + [time for time in opened if time is not None])
         self.tape.forget_before(settled)
-        samples = self._past.samples + round((settled - self._first_frame * FRAME_SECONDS) * self._client_rate)
+        samples = self.past.samples + round((settled - self._first_frame * FRAME_SECONDS) * self._client_rate)
         if samples >= self._acknowledged + self._client_rate:
             self._acknowledged = samples
             self._events.append(Ack(samples=samples))

@@ -1,6 +1,7 @@
 """The one reader of users' text files."""
 
 import gzip
+import io
 from pathlib import Path
 
 from booth.errors import BadFile
@@ -8,15 +9,20 @@ from booth.errors import BadFile
 
 def read_text(path: Path) -> str:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read()
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            return decode_text(file.read(), str(path))
     except (OSError, EOFError) as error:
         raise BadFile(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def decode_text(data: bytes, name: str) -> str:
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadFile(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise BadFile(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
     if "\0" in text:
-        raise BadFile(f"{path} holds NUL bytes, so it is not UTF-8 text. Save the file as UTF-8.")
+        raise BadFile(f"{name} holds NUL bytes, so it is not UTF-8 text. Save the file as UTF-8.")
     return text
 
 

@@ -17,8 +17,8 @@ from booth.errors import BadFile
 from booth.protocol import Done
 from booth.sample import SAMPLE, SAMPLE_TEXT
 from booth_client import ServerError, connect
-from booth_client.client import stream_url
 from booth_client.sources import ENCODING, file_audio, microphone_audio
+from booth_client.transport import socket_url
 from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, SAMPLE_WORDS, booth, seconds, text_of, words, write_media
 
 
@@ -69,7 +69,7 @@ async def test_the_microphone_is_heard_until_ctrl_c(server, sample, monkeypatch)
 
 @pytest.mark.parametrize("url", ["box:8000", "http://box:8000/", "ws://box:8000/v1/stream"])
 def test_an_address_may_be_typed_in_several_ways(url):
-    assert stream_url(url) == "ws://box:8000/v1/stream"
+    assert socket_url(url) == "ws://box:8000/v1/stream"
 
 
 def test_captions_in_a_terminal_show_drafts_and_play_in_real_time(server):

@@ -11,6 +11,7 @@ from booth.languages import choose_language, language_code
         ("fr", ["FR", "fr-CA", "fra", "fre", "French", "french", "français", " fr "]),
         ("de", ["de_DE", "ger", "German", "Deutsch"]),
         ("en", ["en-US", "eng", "English"]),
+        ("zh-Hant", ["zh-TW", "zh_Hant", "zh-HK", "Traditional Chinese"]),
         ("el", ["Greek"]),
     ],
 )

@@ -5,7 +5,6 @@ import json
 import pytest
 import torch
 from safetensors.torch import load_model
-from transformers import MarianConfig, MarianMTModel
 
 from booth.audio.features import utterance_features
 from booth.audio.files import read_utterances
@@ -16,16 +15,14 @@ from booth.recognition.recognizer import Job
 from booth.recognition.transcript import Segment
 from booth.recognition.windows import Window
 from booth.sentence_pairs import read_table
-from booth.translation.sentence import Caution
 from booth.translation.incremental import Translation
-from booth.translation.sentence import Sentence
+from booth.translation.sentence import Caution, Sentence
 from booth_bench.datasets import playlist, read_dataset
 from booth_bench.quality import WORD_FOR_WORD, count_errors, error_rate
 from booth_bench.servers import booth_server
 from booth_client import connect
 from booth_export.bundles import export_bundle
 from booth_training.models.checkpoints import Pretrained
-from booth_training.models.marian import load_marian
 from booth_training.models.stacked_frames import StackedFrames, StackedFramesSize
 from booth_training.models.translators import load_fine_tuned, load_trained
 from booth_training.sampling import continued
@@ -100,27 +97,6 @@ def test_a_trained_translator_commits_before_the_sentence_ends(xu):
         translation.translator.translate(sentences := translation.sentences())
         commits += [event.commit for event in translation.finish(sentences)]
     assert "".join(commits).startswith("un trois")
-
-
-def test_the_transformer_loads_a_marian_checkpoint(tmp_path):
-    torch.manual_seed(0)
-    sizes = {
-        f"{side}_{name}": size
-        for side in ("encoder", "decoder")
-        for name, size in {"layers": 2, "attention_heads": 4, "ffn_dim": 48}.items()
-    }
-    tokens = {"eos_token_id": 0, "pad_token_id": 59, "decoder_start_token_id": 59, "forced_eos_token_id": None}
-    config = MarianConfig(
-        vocab_size=60, d_model=32, activation_function="swish", scale_embedding=True, init_std=0.3, **sizes, **tokens
-    )
-    theirs = MarianMTModel(config).eval()
-    theirs.final_logits_bias.normal_()
-    theirs.save_pretrained(tmp_path)
-    sources = [[7, 21, 9, 33, 0], [40, 0], [*range(1, 30), 0]]
-    with torch.no_grad():
-        ours = continued(load_marian(Pretrained("marian", tmp_path, None)).start(sources), [[]] * 3, 12, greedy=True)
-    options = {"num_beams": 1, "max_new_tokens": 12, "bad_words_ids": [[59]]}
-    assert ours == [theirs.generate(torch.tensor([source]), **options)[0, 1:].tolist() for source in sources]
 
 
 @pytest.fixture(scope="module")

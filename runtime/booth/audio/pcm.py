@@ -6,9 +6,8 @@ import soxr
 from booth.arrays import Floats
 from booth.audio.features import SAMPLE_RATE
 from booth.errors import BadAudio
-from booth.protocol import Encoding
+from booth.protocol import SAMPLE_BYTES, Encoding
 
-SAMPLE_BYTES = {"pcm_s16le": 2, "pcm_f32le": 4, "pcm_mulaw": 1}
 CONTAINERS = {b"RIFF": "WAV", b"OggS": "Ogg", b"\x1aE\xdf\xa3": "WebM", b"fLaC": "FLAC", b"ftyp": "MP4"}
 CONTAINERS |= {b"ID3\x03": "MP3", b"ID3\x04": "MP3"}
 HEADER_BYTES = 8

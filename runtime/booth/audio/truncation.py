@@ -1,6 +1,7 @@
 """Whether a media file holds all that it declares. FFmpeg reads most cut files to their end without complaint."""
 
-from pathlib import Path
+import os
+from typing import IO
 
 import av
 from av.container import InputContainer
@@ -22,13 +23,13 @@ def declared_seconds(container: InputContainer) -> float | None:
     return None
 
 
-def is_cut_short(path: Path, container: InputContainer, reached: float) -> bool:
+def is_cut_short(file: IO[bytes], container: InputContainer, reached: float) -> bool:
     """`reached` is the time at which its decoded audio ends."""
-    size, kind = path.stat().st_size, container.format.name
-    with path.open("rb") as file:
-        head = file.read(PEEKED_BYTES)
-        file.seek(max(0, size - PEEKED_BYTES))
-        tail = file.read()
+    size, kind = file.seek(0, os.SEEK_END), container.format.name
+    file.seek(0)
+    head = file.read(PEEKED_BYTES)
+    file.seek(max(0, size - PEEKED_BYTES))
+    tail = file.read()
     if head.startswith(b"RIFF") and size < int.from_bytes(head[4:8], "little") < UNKNOWN_RIFF_SIZE:
         return True
     if kind == "ogg":  # a page has 27 bytes of header, the last of which counts the segment lengths that follow

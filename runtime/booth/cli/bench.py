@@ -6,22 +6,32 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option, Typer
 
-from booth.cli.options import DeviceName, FixedStep, RecognizerName, Source, Targets, TranslatorName, split_targets
+from booth.cli.bench_load import load
+from booth.cli.options import (
+    RESULTS,
+    Datasets,
+    DeviceName,
+    FixedStep,
+    Output,
+    RecognizerName,
+    Source,
+    Targets,
+    TranslatorName,
+    split_targets,
+)
 from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 from booth.protocol import Latency
 
 if TYPE_CHECKING:
     from booth_bench.commands import Target
 
-Datasets = Annotated[list[str], Argument(help="Manifests or folders. PATH:PREFIX chooses audio files by name.")]
-Output = Annotated[Path, Option(help="Results are added to those in this folder.")]
 Url = Annotated[str | None, Option(help="Your own server. Otherwise Booth is started on loopback.")]
 IsLiveKit = Annotated[bool, Option("--whisperlivekit", help="The server at --url is WhisperLiveKit, with --pcm-input.")]
 WithPeers = Annotated[bool, Option("--peers", help="Install the peers, and measure them on the same input.")]
 Noise = Annotated[float | None, Option(help="Add pink noise this many dB below the speech.")]
-RESULTS = Path("bench-results")
 
 bench = Typer(help="Measure quality, latency, speed and capacity.", no_args_is_help=True)
+bench.add_typer(load)
 
 
 def _target(url: str | None, is_livekit: bool, latency: Latency, fixed_step: bool) -> "Target":

@@ -16,10 +16,11 @@ from booth.errors import BoothError
 EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train", "librosa": "train", "tensorboard": "train"}
 EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
 EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebleu", "whisper_normalizer"], "bench")
-EXTRAS["transformers"] = "bench-device"
+EXTRAS |= {"transformers": "bench-device", "redis": "cluster"}
 
 app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
-for command in serve, stream, translate, export, doctor, train:
+app.command(context_settings={"auto_envvar_prefix": "BOOTH"})(serve)
+for command in stream, translate, export, doctor, train:
     app.command()(command)
 app.add_typer(models, name="models")
 app.add_typer(bench, name="bench")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from booth.engine.catalog import DEFAULT_TRANSLATOR
 
@@ -27,6 +27,9 @@ WhisperName = Annotated[
 GlossaryFile = Annotated[Path | None, Option("--glossary", help="A CSV or TSV file of terms, by language.")]
 DeviceName = Annotated[str, Option("--device", envvar="BOOTH_DEVICE", help="auto, cpu, cuda, cuda:N or webgpu.")]
 FixedStep = Annotated[bool, Option("--fixed-step", help="Never lengthen steps, so that text doesn't depend on load.")]
+Datasets = Annotated[list[str], Argument(help="Manifests or folders. PATH:PREFIX chooses audio files by name.")]
+Output = Annotated[Path, Option(help="Results are added to those in this folder.")]
+RESULTS = Path("bench-results")
 
 
 def split_targets(targets: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from booth.cli.options import Source, Targets, split_targets
+from booth.cli.options import GlossaryFile, Source, Targets, split_targets
 from booth.languages import language_code
 from booth.protocol import DEFAULT_URL, Latency
 from booth.sample import SAMPLE
@@ -20,6 +20,9 @@ def stream(
     sample: Annotated[bool, Option("--sample", help="Play the synthetic English sample.")] = False,
     url: str = DEFAULT_URL,
     latency: Latency = "balanced",
+    glossary: GlossaryFile = None,
+    room: Annotated[str | None, Option(help="Speak in the room with this id.")] = None,
+    key: Annotated[str | None, Option(envvar="BOOTH_KEY", help="The server's key, or the room's.")] = None,
     fast: Annotated[bool, Option("--fast", help="Send the file as fast as the server takes it.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print each event as a line of JSON.")] = False,
     reference: Annotated[
@@ -27,7 +30,9 @@ def stream(
     ] = None,
 ) -> None:
     """Show live captions from a running server."""
-    from booth_client.sources import file_audio, microphone_audio
+    from booth.glossary import read_glossary
+    from booth_client import connect
+    from booth_client.sources import ENCODING, file_audio, microphone_audio
     from booth_client.terminal import caption
 
     if (file is not None) + mic + sample != 1:
@@ -36,9 +41,23 @@ def stream(
     references = _read_references(reference or [], source, split_targets(targets))
     if references:  # imported now, so that a missing extra shows before the talk and not after it
         from booth_bench.quality import whole_text_score
-    texts = asyncio.run(caption(url, audio, source, split_targets(targets), latency, as_json, paced=not fast))
+    terms = read_glossary(glossary, source) if glossary else None
+    opening = connect(
+        url,
+        source=source,
+        targets=split_targets(targets),
+        encoding=ENCODING,
+        latency=latency,
+        glossary=terms,
+        room=room,
+        key=key,
+    )
+    texts = asyncio.run(caption(opening, audio, as_json, paced=not fast))
     for language, text in references.items():
-        print(whole_text_score(text, texts[language], language, language == language_code(source)), file=sys.stderr)
+        print(
+            whole_text_score(text, texts.get(language, ""), language, language == language_code(source)),
+            file=sys.stderr,
+        )
 
 
 def _read_references(options: list[str], source: str, targets: list[str]) -> dict[str, str]:

@@ -1,8 +1,8 @@
 """How full the machine is.
 
 A step takes all the audio that waits, so steps grow until one lasts as long as a cycle over all the streams, and a busy
-processor says nothing. But one stream's step takes about the same time at any load. So the load is the length of a cycle
-in which every stream speaks, over the longest that keeps the lag bound.
+processor says nothing. But one stream's step takes about the same time at any load. So the load is the length of a
+cycle in which every stream speaks, over the longest that keeps the lag bound.
 """
 
 from booth.recognition.detection import Detector

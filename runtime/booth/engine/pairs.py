@@ -54,8 +54,8 @@ def add_pair(pair: str, device: str) -> list[dict[str, Any]]:
     if not (hops := routes().route(source, target)) and source != target:
         raise ModelUnavailable(
             f"{' and '.join(failed)} could not be prepared, so nothing translates {source} into {target}. A Marian "
-            f"checkpoint or a run of `booth train` would serve, as `booth serve --translator FOLDER`. Booth has {source} "
-            f"into: {', '.join(routes().targets(source))}."
+            f"checkpoint or a run of `booth train` would serve, as `booth serve --translator FOLDER`. Booth has "
+            f"{source} into: {', '.join(routes().targets(source))}."
         )
     if any(hop.model and hop.model.name == DEFAULT_WHISPER for hop in hops):
         prepare(DEFAULT_WHISPER, "recognizer", precision)

@@ -76,7 +76,7 @@ class Routes:
         return self._whisper if self._whisper and (self._whisper.may_export or self._whisper.is_prepared) else None
 
     def prepare(self) -> ModelUnavailable | None:
-        """Exports what is missing, after which nothing more is. Gives the failure of a Whisper that was not asked for."""
+        """Exports what is missing, after which nothing more is. Gives the failure of an optional Whisper."""
         failure = None
         models: list[Model[Any]] = [self.recognizer, *self.translators]
         for model in models + ([self.whisper] if self.whisper else []):
@@ -96,10 +96,14 @@ class Routes:
     def sources(self) -> list[str]:
         return with_scripts([*self.recognizer.manifest.sources, *self._whisper_languages])
 
+    @property
+    def can_detect(self) -> bool:
+        return len(self._whisper_languages) > 1
+
     def spoken(self, source: str) -> str:
         if language_code(source) != AUTO:
             return choose_language(source, self.sources, "Booth can't recognize")
-        if len(self._whisper_languages) < 2:
+        if not self.can_detect:
             raise UnsupportedLanguage("Detecting the language needs Whisper. `booth models add auto` prepares it.")
         return AUTO
 

@@ -26,8 +26,9 @@ INBOX_COMMANDS = 512
 INBOX_SAMPLES = 10 * SAMPLE_RATE
 BACKLOG_FRAMES = 64
 AHEAD_SECONDS = 3.0  # a stream this far ahead of the clock is a recording
+CLOCK_DRIFT = 1.002  # of a sound card, over a long day
 SPARE_LOAD = 0.6  # below it, other work gets a turn while live streams are due
-SPARE_BACKLOG_FRAMES = 4
+SPARE_BACKLOG_FRAMES = 8
 LOADING_POLL_SECONDS = 0.05
 
 Command = Floats | Callable[[Stream], None]
@@ -49,14 +50,17 @@ class Handle:
     samples_in: int = 0  # each thread writes one counter, so neither needs a lock
     samples_out: int = 0
     abandoned: bool = False
+    is_live: bool = True
+    released: Future[None] = field(default_factory=Future)
 
     @property
     def full(self) -> bool:
         return len(self.inbox) >= INBOX_COMMANDS or self.samples_in - self.samples_out >= INBOX_SAMPLES
 
-    @property
-    def is_live(self) -> bool:
-        return self.stream.consumed < time.monotonic() - self.opened + AHEAD_SECONDS + self.head_start
+    def judge_pace(self) -> None:
+        """A recording that is kept waiting stays one, until the server has caught up with its sender."""
+        allowed = (time.monotonic() - self.opened) * CLOCK_DRIFT + AHEAD_SECONDS + self.head_start
+        self.is_live = self.samples_in / SAMPLE_RATE < allowed and (self.is_live or len(self.inbox) <= 1)
 
     def hand_over(self, even_nothing: bool = False) -> None:
         stream = self.stream
@@ -117,7 +121,7 @@ class Scheduler:
         return self.gauge.load(more_units + sum(units(handle.stream) for handle in self.handles if handle.is_live))
 
     def add(self, stream: Stream, deliver: Callable[[list[Event]], None], head_start: float = 0) -> Handle:
-        self._handles.append(handle := Handle(stream, deliver, head_start))
+        self._handles.append(handle := Handle(stream, deliver, head_start, is_live=head_start >= 0))
         self._wake.set()
         return handle
 
@@ -127,6 +131,7 @@ class Scheduler:
             handle.samples_in += len(command)
             monitoring.AUDIO.inc(len(command) / SAMPLE_RATE)
         handle.inbox.append(command)
+        handle.judge_pace()
         self._wake.set()
 
     def when_spare(self, chore: Callable[[], Result]) -> Future[Result]:
@@ -159,6 +164,7 @@ class Scheduler:
                 if handle.abandoned:
                     handle.stream.close()
                     self._handles.remove(handle)
+                    handle.released.set_result(None)
                 elif handle.inbox:
                     self._drain(handle)
             due = [handle for handle in self.handles if handle.stream.due()]

@@ -75,7 +75,7 @@ class Whisper:
         return Hearing([], limit, forced, draft, opening=opening, samples=levelled(samples), is_speech=bool(forced))
 
     def encode(self, jobs: Sequence[Hearing]) -> Iterator[tuple[Batch, list[Hearing]]]:
-        """Batch by batch, since one's keys and values take up to 220 MB for whisper-small. Decode each before the next."""
+        """Batch by batch, since one's keys and values take up to 220 MB. Decode each before the next."""
         waiting = sorted(jobs, key=lambda job: -len(job.samples))
         feeds = partial(
             speech_feeds, bins=self._settings["mel_bins"], heads=self._networks.shape.heads, stride=self._stride

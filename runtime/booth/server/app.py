@@ -1,110 +1,97 @@
-"""The HTTP and websocket routes."""
+"""The server's routes."""
 
-import asyncio
-import logging
-import socket
-from collections.abc import Collection
+from functools import cache, partial
 from typing import Any
 
-import uvicorn
-from fastapi import FastAPI, WebSocket
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import ClientDisconnect
+from starlette.routing import WebSocketRoute
+from starlette.types import ASGIApp
 
-from booth.engine.load import LoadGauge
-from booth.engine.scheduler import Scheduler
-from booth.errors import BoothError
-from booth.interpreter import Interpreter
+from booth.errors import BadMessage, BoothError, explain
+from booth.glossary import parse_glossary
 from booth.languages import language_name
-from booth.recognition.recognizer import Recognizer
-from booth.server.origins import is_allowed
+from booth.protocol import Error
+from booth.server.guard import Guard, error_response
+from booth.server.listen_socket import serve_listener
+from booth.server.openai_files import openai_routes
+from booth.server.openai_socket import serve_openai
+from booth.server.pages import add_pages
+from booth.server.room_routes import room_routes
+from booth.server.service import ROLES, Service
+from booth.server.simulstream_socket import serve_simulstream
 from booth.server.stream_socket import serve_stream
+from booth.text_files import decode_text
 
-MAX_MESSAGE_BYTES = 16 << 20
-ROLES = ("recognizer", "translator")
+SOCKETS = {
+    "/v1/stream": serve_stream,
+    "/v1/rooms/{room_id}/listen": serve_listener,
+    "/v1/realtime/translations": serve_openai,
+    "/{path:path}": serve_simulstream,
+}
 
-log = logging.getLogger(__name__)
 
+def build_app(service: Service) -> ASGIApp:
+    app, interpreter = FastAPI(title="Booth", openapi_url=None), service.interpreter
 
-class Service:
-    """Answers the health routes at once. Streams that open while the models load wait for them."""
+    @app.exception_handler(BoothError)
+    async def refuse(_: Request, error: BoothError) -> Response:
+        return error_response(Error.of(error))
 
-    def __init__(self, interpreter: Interpreter, allowed_origins: Collection[str] = ()) -> None:
-        self._interpreter, self._allowed_origins = interpreter, allowed_origins
-        self._scheduler: Scheduler | None = None
-        self._loaded = asyncio.Event()
-        self.app = FastAPI(title="Booth", openapi_url=None)
-        self.app.get("/healthz")(self._health)
-        self.app.get("/readyz")(self._readiness)
-        self.app.get("/v1/languages")(self._languages)
-        self.app.websocket("/v1/stream")(self._stream)
-        # Pongs wait behind audio under backpressure, so streams have an idle limit in place of pings.
-        config = uvicorn.Config(
-            self.app,
-            log_level="warning",
-            ws_max_size=MAX_MESSAGE_BYTES,
-            ws_ping_interval=None,
-            ws_per_message_deflate=False,
-            timeout_graceful_shutdown=5,
-        )
-        self.server = uvicorn.Server(config)
+    @app.exception_handler(RequestValidationError)
+    async def refuse_fields(_: Request, error: Any) -> Response:
+        return error_response(Error.of(BadMessage(explain(error))))
 
-    async def serve(self, listener: socket.socket) -> None:
-        serving = asyncio.create_task(self.server.serve([listener]))
-        try:
-            scheduler = Scheduler(self._load, LoadGauge(0.1))
-            await asyncio.wrap_future(scheduler.loaded)
-            self._scheduler = scheduler
-            self._loaded.set()
-            host, port = listener.getsockname()[:2]
-            log.info("Booth is ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)
-            await serving
-        finally:
-            self.server.should_exit = True
-            await serving
-            if self._scheduler:
-                self._scheduler.stop()
+    @app.exception_handler(ClientDisconnect)
+    async def let_go(*_: object) -> Response:
+        return Response(status_code=400)
 
-    def _load(self) -> Recognizer:
-        self._interpreter.warm_up()
-        for role in ROLES:
-            model = self._interpreter.describe(role) | {"role": role}
-            log.info("The %(role)s is %(checkpoint)s in %(precision)s, on %(device)s (%(provider)s)", model)
-        return self._interpreter.recognizer
-
-    async def _health(self) -> JSONResponse:
-        alive = self._scheduler is None or self._scheduler.alive
+    @app.get("/healthz")
+    async def health() -> Response:
+        alive = service.scheduler.alive
         return JSONResponse({"status": "alive" if alive else "failed"}, 200 if alive else 503)
 
-    async def _readiness(self) -> JSONResponse:
-        if not (self._scheduler and self._scheduler.alive):
-            return JSONResponse({"status": "failed" if self._scheduler else "loading"}, 503)
-        return JSONResponse({"status": "ready", **{role: self._interpreter.describe(role) for role in ROLES}})
+    @app.get("/readyz")
+    async def readiness() -> Response:
+        faults = {
+            "loading": not service.loaded.is_set(),
+            "failed": not service.scheduler.alive,
+            "stopping": service.sessions.is_draining,
+            "without its store": service.store_fault,
+        }
+        if status := next((status for status, fault in faults.items() if fault), None):
+            return JSONResponse({"status": status}, 503)
+        return JSONResponse({"status": "ready", **{role: interpreter.describe(role) for role in ROLES}})
 
-    async def _languages(self) -> dict[str, Any]:
-        await self._loaded.wait()
-        routes = self._interpreter.routes
-        languages = [
+    @app.get("/metrics")
+    async def metrics(request: Request) -> Response:
+        service.access.authorize(request)
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    @cache
+    def described() -> bytes:
+        routes = interpreter.routes
+        listed = [
             {"code": code, "name": language_name(code), "targets": routes.targets(code)} for code in routes.sources
         ]
-        return {"languages": languages, "routes": routes.describe()}
+        return bytes(JSONResponse({"languages": listed, "auto": routes.can_detect, "routes": routes.describe()}).body)
 
-    async def _stream(self, websocket: WebSocket) -> None:
-        origin = websocket.headers.get("origin")
-        if not is_allowed(origin, websocket.headers.get("host"), self._allowed_origins):
-            log.warning("Refused a page from %.100r. --allow-origin admits it.", origin)
-            await websocket.close()  # before accepting, this answers 403
-            return
-        await websocket.accept()
-        await self._loaded.wait()
-        assert self._scheduler
-        await serve_stream(websocket, self._interpreter, self._scheduler)
+    @app.get("/v1/languages")
+    def languages() -> Response:
+        return Response(described(), media_type="application/json")
 
+    @app.post("/v1/glossary")
+    async def glossary(request: Request, source: str, room: str | None = None) -> dict[str, Any]:
+        service.access.authorize(request, room=room)
+        return parse_glossary(decode_text(await request.body(), "The glossary"), source)
 
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise BoothError(f"Can't listen on {host}:{port}: {error.strerror}") from error
-    # Connections inherit this. asyncio only sets it on sockets of its own, and without it an event can wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    app.include_router(room_routes(service))
+    app.include_router(openai_routes(service))
+    app.router.routes[:0] = [WebSocketRoute(path, partial(serve, service=service)) for path, serve in SOCKETS.items()]
+    add_pages(app)
+    shared = CORSMiddleware(app, service.access.origins, allow_methods=["*"], allow_headers=["*"])
+    return Guard(shared, service.access, service.settings)

@@ -21,7 +21,7 @@ class Outbox:
         key: object = next(self._keys)
         if isinstance(event, Text):
             self._events.pop(event.language, None)
-            key = key if event.commit or event.final else event.language
+            key = key if event.is_lasting else event.language
         elif isinstance(event, Ack):
             self._events.pop(key := Ack, None)
         if len(self._events) < MAX_UNREAD:

@@ -1,152 +1,119 @@
-"""The `/v1/stream` websocket: a thin adapter from its messages to one stream."""
+"""The `/v1/stream` websocket: a thin adapter from its messages to one session."""
 
 import asyncio
-import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from booth.audio.pcm import PcmDecoder
-from booth.engine.scheduler import Command, Scheduler
-from booth.errors import BadMessage, BoothError, IdleTimeout, explain
-from booth.interpreter import Interpreter
-from booth.protocol import Control, Done, Error, Event, Ready, Start
-from booth.server.outbox import Outbox
-from booth.stream import Stream
+from booth.errors import BadMessage, BoothError, CannotResume, explain
+from booth.languages import language_code
+from booth.protocol import KEEPALIVE_SECONDS, Control, Done, Error, Ready, Start, recent_commits
+from booth.server import sockets
+from booth.server.service import Service
+from booth.server.session import Session
+from booth.server.settings import START_SECONDS
+from booth.stream import Past, Stream
 
-STALL_SECONDS = 2.0
-IDLE_SECONDS = 600.0
-START_SECONDS = 30.0
-PIECE_BYTES = 1 << 16  # a large frame is decoded bit by bit, so that it doesn't hold up the event loop
-CLOSE_CODES = {"overloaded": 1013, "internal_error": 1011}
+GOODBYES = 1000, 1001  # the close codes of a client that won't be back
 
 _MESSAGE: TypeAdapter[Start | Control] = TypeAdapter(Annotated[Start | Control, Field(discriminator="type")])
 
 
-def _error_event(error: BoothError) -> Error:
-    return Error(code=error.code, message=str(error), retry_after=error.retry_after)
-
-
-async def _receive(socket: WebSocket) -> bytes | Start | Control:
-    message = await socket.receive()
-    if message["type"] == "websocket.disconnect":
-        raise WebSocketDisconnect
-    if message.get("text") is None:
-        return bytes(message["bytes"])
+async def _receive(socket: WebSocket, seconds: float | None) -> bytes | Start | Control:
+    message = await sockets.receive(socket, seconds)
     try:
-        return _MESSAGE.validate_json(message["text"])
+        return message if isinstance(message, bytes) else _MESSAGE.validate_json(message)
     except ValidationError as error:
         raise BadMessage(explain(error)) from error
 
 
-async def _send(socket: WebSocket, event: Event) -> None:
-    try:
-        await socket.send_text(event.model_dump_json(exclude_none=True))
-        if isinstance(event, Done | Error):
-            await socket.close(CLOSE_CODES.get(event.code, 1008) if isinstance(event, Error) else 1000)
-    except RuntimeError as error:  # how the ASGI server says that the client has gone
-        raise WebSocketDisconnect from error
-
-
-async def serve_stream(socket: WebSocket, interpreter: Interpreter, scheduler: Scheduler) -> None:
+async def serve_stream(socket: WebSocket, service: Service) -> None:
+    await socket.accept()
     with suppress(WebSocketDisconnect):
         try:
-            start = await _receive_start(socket)
-            stream = await asyncio.to_thread(
-                interpreter.open, start.source, start.targets, start.latency, start.sample_rate, start.glossary
-            )
+            if not isinstance(start := await _receive(socket, START_SECONDS), Start):
+                raise BadMessage(f"The first message must be start, not {getattr(start, 'type', 'audio')}")
+            service.access.authorize(socket, start.key, start.room, always=start.room is not None)
+            await service.loaded.wait()
+            session = await (service.stage.enter(start) if start.room is not None else _open(start, service))
         except BoothError as error:
-            await _send(socket, _error_event(error))
+            await sockets.close(socket, Error.of(error))
         else:
-            await _Connection(socket, start, stream, scheduler).run()
+            await _Connection(socket, session, service).run()
 
 
-async def _receive_start(socket: WebSocket) -> Start:
-    try:
-        message = await asyncio.wait_for(_receive(socket), START_SECONDS)
-    except TimeoutError:
-        raise IdleTimeout(f"No start message came within {START_SECONDS:.0f} s") from None
-    if not isinstance(message, Start):
-        raise BadMessage(f"The first message must be start, not {getattr(message, 'type', 'audio')}")
-    return message
+async def _open(start: Start, service: Service) -> Session:
+    sessions, resume = service.sessions, start.resume
+    if not resume:
+        return await sessions.open(start)
+    if (session := sessions.find(resume.stream_id)) and not session.start.room and session.can_resume(start, resume):
+        session.resume(resume)
+        return session
+    if resume.history is None or (session and session.start.room):
+        raise CannotResume("The server no longer has this stream. Send its history too, or start a new one.")
+    if session:
+        sessions.forget(session)
+        await session.released()
+    return await sessions.open(start, Past(recent_commits(resume.history), seq=resume.after, samples=resume.samples))
 
 
 class _Connection:
-    def __init__(self, socket: WebSocket, start: Start, stream: Stream, scheduler: Scheduler) -> None:
-        self._socket, self._scheduler = socket, scheduler
-        self._decoder = PcmDecoder(start.encoding, start.sample_rate, start.channels)
-        self._outbox = Outbox()
-        targets = [translation.language for translation in stream.translations]
-        self._outbox.put(Ready(stream_id=uuid.uuid4().hex, source=stream.transcript.language, targets=targets))
-        self._room = asyncio.Event()
-        self._failure: Error | None = None
-        self._loop = asyncio.get_running_loop()
-        self._handle = scheduler.add(stream, self._deliver)
+    def __init__(self, socket: WebSocket, session: Session, service: Service) -> None:
+        self._socket, self._session, self._outbox = socket, session, session.outbox
+        self._sessions = service.sessions
+        self._idle_seconds = None if session.start.room else service.settings.idle_seconds  # a talk may be paused
 
     async def run(self) -> None:
-        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._write())]
+        session, sessions = self._session, self._sessions
+        sessions.unpark(session)
+        leave: Callable[[Session], None] = sessions.forget
         try:
-            finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.gather(*finished)
+            await sockets.until_first(self._read(), self._write())
+        except WebSocketDisconnect as disconnect:
+            leave = sessions.abandon if disconnect.code in GOODBYES else sessions.park
         finally:
-            self._scheduler.remove(self._handle)
-            for task in tasks:
-                task.cancel()
-
-    def _deliver(self, events: list[Event]) -> None:
-        def post() -> None:
-            self._room.set()
-            for event in events:
-                self._outbox.put(event)
-
-        self._loop.call_soon_threadsafe(post)
+            if session.outbox is self._outbox:
+                leave(session)
 
     async def _write(self) -> None:
-        while not isinstance(event := await self._outbox.get(), Done | Error):
-            await _send(self._socket, event)
-        await _send(self._socket, self._failure or event)
+        source = self._session.stream.transcript.language
+        codes = dict.fromkeys(map(language_code, self._session.start.targets))
+        targets, seconds = [code for code in codes if code != source], self._session.stream.past.seconds
+        ready = Ready(stream_id=self._session.id, source=source, targets=targets, start=seconds)
+        await sockets.send(self._socket, ready.model_dump_json())
+        while True:
+            try:
+                async with asyncio.timeout(KEEPALIVE_SECONDS):
+                    event = await self._outbox.get()
+            except TimeoutError:
+                await sockets.send(self._socket, Control(type="keepalive").model_dump_json())
+                continue
+            if not isinstance(event, Error):
+                await sockets.send(self._socket, event.model_dump_json(exclude_none=True))
+            if isinstance(event, Done | Error):
+                return await sockets.close(self._socket, event if isinstance(event, Error) else None)
 
     async def _read(self) -> None:
         """After a client's mistake, the audio before it is still finished, and the error takes the place of `done`."""
-        try:
-            await self._read_until_end()
-        except BoothError as error:
-            self._failure = _error_event(error)
-        await self._submit(self._decoder.finish())
-        await self._submit(Stream.end)
-        while (message := await self._socket.receive())["type"] != "websocket.disconnect":
-            if message.get("bytes") and not self._failure:
-                self._failure = _error_event(BadMessage("Audio came after end"))
-
-    async def _read_until_end(self) -> None:
-        stalls_at = None
+        session = self._session
         while True:
             try:
-                async with asyncio.timeout_at(stalls_at or self._loop.time() + IDLE_SECONDS):
-                    message = await _receive(self._socket)
-            except TimeoutError:
-                if not stalls_at:
-                    raise IdleTimeout(
-                        f"Nothing came for {IDLE_SECONDS:.0f} s. Send keepalive to wait longer."
-                    ) from None
-                stalls_at = None
-                await self._submit(Stream.stall)
-                continue
-            if isinstance(message, bytes):
-                for offset in range(0, len(message), PIECE_BYTES):
-                    await self._submit(self._decoder.decode(message[offset : offset + PIECE_BYTES]))
-                    stalls_at = self._loop.time() + STALL_SECONDS
-            elif isinstance(message, Start):
-                raise BadMessage("The stream has already started")
-            elif message.type == "flush":
-                await self._submit(Stream.flush)
-            elif message.type == "end":
-                return
+                message = await _receive(self._socket, None if session.is_ending else self._idle_seconds)
+                if session.outbox is self._outbox:
+                    await self._handle(message)
+            except BoothError as error:
+                if session.outbox is self._outbox:
+                    session.end(error)
 
-    async def _submit(self, command: Command) -> None:
-        while self._handle.full:  # the socket goes unread meanwhile, which slows the sender
-            self._room.clear()
-            await self._room.wait()
-        self._scheduler.submit(self._handle, command)
+    async def _handle(self, message: bytes | Start | Control) -> None:
+        if isinstance(message, bytes):
+            await self._session.feed(message)
+        elif isinstance(message, Start):
+            raise BadMessage("The stream has already started")
+        elif message.type == "flush":
+            await self._session.command(Stream.flush)
+        elif message.type == "end":
+            self._session.end()

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from booth.audio.files import read_audio
+from booth.engine.batching import Step
 from booth.errors import Overloaded
 from booth.interpreter import Interpreter
-from booth.protocol import Text
-from tests.helpers import seconds, text_of
+from booth.protocol import Ack, Text, recent_commits
+from booth.stream import Past
+from tests.helpers import SAMPLE_WORDS, feed, live, seconds, text_of, texts, words
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +50,37 @@ def test_slots_run_out_and_come_back(fixed):
     streams.pop().close()
     for stream in [*streams, fixed.open("en")]:
         stream.close()
+
+
+def test_a_failure_in_a_shared_batch_ends_only_the_stream_at_fault(fixed, sample, monkeypatch):
+    class Isolated(Step):
+        def on_failure(self, stream, error):
+            failed.append(stream)
+            stream.close()
+
+    def translate(sentences):
+        assert not any(sentence.language == "de" for sentence in sentences)
+        working(sentences)
+
+    failed, working = [], fixed.translator.translate
+    monkeypatch.setattr(fixed.translator, "translate", translate)
+    streams = [fixed.open("en", [target], "quality") for target in ("de", "fr")]
+    for stream in streams:
+        stream.feed(seconds(sample, 0, 2.85))
+        stream.end()
+    while due := [stream for stream in streams if stream.due()]:
+        Isolated(due).run()
+    assert failed == streams[:1]
+    assert "conférence" in text_of(streams[1].take_events(), "fr")
+
+
+@pytest.mark.parametrize("cut", [1.4, 2.2, 3.3, 4.7, 7.1, 8.6])
+def test_a_stream_that_takes_over_from_another_loses_and_repeats_no_word(fixed, sample, cut):
+    before = feed(fixed, first := fixed.open("en", ["fr"]), seconds(sample, 0, cut))
+    first.close()
+    samples = max((event.samples for event in before if isinstance(event, Ack)), default=0)
+    past = Past(recent_commits([event for event in before if isinstance(event, Text)]), samples=samples)
+    events = before + live(fixed, sample[samples:], ["fr"], past=past)
+    assert words(text_of(events)) == SAMPLE_WORDS
+    assert [event.segment for event in texts(events, "fr") if event.final] == [0, 1, 2]
+    assert [words(text_of(events, "fr")).count(word) for word in ("bienvenue", "parle", "langue")] == [1, 1, 1]

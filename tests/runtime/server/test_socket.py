@@ -11,7 +11,6 @@ import pytest
 import soxr
 import websockets
 
-from booth.server.origins import is_allowed
 from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, RATE, SAMPLE_WORDS, pcm16, seconds, silence, words
 
 END = json.dumps({"type": "end"})
@@ -30,7 +29,7 @@ def frames(data, size=3200):
 
 
 def joined(events, language="en"):
-    return "".join(event["commit"] for event in events if event.get("language") == language)
+    return "".join(event["commit"] for event in events if event["type"] == "text" and event["language"] == language)
 
 
 async def exchange(server, *messages):
@@ -42,7 +41,7 @@ async def exchange(server, *messages):
                 await socket.send(message)
         with suppress(websockets.ConnectionClosed):
             async for message in socket:
-                events.append(json.loads(message))
+                events += [event] if (event := json.loads(message))["type"] != "keepalive" else []
     return events, socket.close_code
 
 
@@ -171,6 +170,26 @@ async def test_its_own_and_named_origins_are_admitted(server):
             assert json.loads(await socket.recv())["type"] == "ready"
 
 
-def test_a_site_that_points_its_own_name_here_is_not_our_origin():
-    assert not is_allowed("http://other.example:8000", "other.example:8000", [])
-    assert is_allowed("http://localhost:8000", "localhost:8000", [])
+def test_a_site_that_points_its_own_name_here_is_refused(server):
+    assert httpx.post(f"{server}/v1/rooms", headers={"Host": "other.example"}).status_code == 403
+    assert httpx.post(f"{server}/v1/rooms", headers={"Origin": "https://other.example"}).status_code == 403
+    named = httpx.get(f"{server}/v1/languages", headers={"Origin": "https://talks.example"})
+    assert named.headers["access-control-allow-origin"] == "https://talks.example"
+
+
+async def test_the_language_is_detected_and_a_glossary_applied(server, sample):
+    opening = start(source="auto", targets=["fr"], glossary={"French": {"conference": "grand colloque"}})
+    events, _ = await exchange(server, opening, *frames(pcm16(sample)), END)
+    assert (events[0]["source"], events[1]["type"], events[1]["language"]) == ("auto", "language", "en")
+    assert words(joined(events)) == SAMPLE_WORDS
+    assert "grand colloque" in joined(events, "fr")
+
+
+def test_routes_say_how_they_go_and_whether_they_were_measured(server):
+    routes = {(each["source"], each["target"]): each for each in httpx.get(f"{server}/v1/languages").json()["routes"]}
+    assert routes["zh", "fr"]["translators"] == ["openai/whisper-small", "google-t5/t5-base"]
+    assert (routes["zh", "fr"]["through"], routes["zh", "fr"]["measured"], routes["ja", "fr"]["measured"]) == (
+        ["en"],
+        True,
+        False,
+    )

@@ -65,6 +65,7 @@ def test_the_limit_stops_decoding(exact_translator, plain):
 
 def test_lanes_give_what_one_decoder_does(exact_translator, plain, monkeypatch):
     monkeypatch.setattr(decoders, "LANE_TOKENS", 1)
+    monkeypatch.setattr(exact_translator.decode, "_lanes", 2)
     requests = [request(exact_translator, line) for line in LINES * 3]
     exact_translator.decode(requests, in_bulk=True)
     assert [each.tokens for each in requests] == [plain[line] for line in LINES * 3]

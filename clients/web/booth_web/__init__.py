@@ -1,0 +1,1 @@
+"""The pages that the server serves: static files, with no build step."""

@@ -1,0 +1,3 @@
+# It needs your image, a Redis that persists, and this secret:
+#   kubectl create secret generic booth --from-literal BOOTH_KEY=... --from-literal BOOTH_REDIS=redis://...
+resources: [booth.yaml]

@@ -1,0 +1,110 @@
+"""The commands of `booth bench` that put a server under load. Each starts its own, on loopback, and ends by itself."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from booth.cli.options import (
+    RESULTS,
+    Datasets,
+    DeviceName,
+    Output,
+    RecognizerName,
+    Source,
+    Targets,
+    TranslatorName,
+    split_targets,
+)
+from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
+from booth.sample import SAMPLE
+
+load = Typer()
+
+
+@load.command()
+def room(
+    targets: Targets,
+    dataset: Annotated[str | None, Argument(help="The talk: a manifest or a folder. By default, the sample.")] = None,
+    source: Source = "en",
+    listeners: Annotated[int, Option(min=1, max=9000)] = 1000,
+    stalled: Annotated[int, Option(min=0, max=900, help="Further listeners, who stop reading.")] = 50,
+    seconds: Annotated[float, Option(min=5, max=3600)] = 90,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Time a room's fan-out during a live talk, in which all listeners reconnect at once. --to defaults to fr,de."""
+    import numpy as np
+
+    from booth.audio.features import SAMPLE_RATE
+    from booth.audio.files import read_audio
+    from booth_bench.commands import Bench
+    from booth_bench.datasets import Recording, playlist
+    from booth_bench.room import measure_room, usual_file_limit
+
+    session = Bench(output, recognizer, translator, device=device)
+    source, codes = session.interpreter.choose(source, split_targets(targets) or ["fr", "de"])
+    talk = Recording("sample", np.resize(read_audio(SAMPLE), round(seconds * SAMPLE_RATE)), [])
+    if dataset:
+        talk = playlist(session.material(dataset, source, [], timed=False).recordings, 0, seconds)
+    with ExitStack() as stack:
+        with usual_file_limit():
+            server = stack.enter_context(session.own_server())
+        session.add([measure_room(server, talk, [source, *codes], listeners, stalled)])
+    session.report()
+
+
+@load.command()
+def overload(
+    datasets: Datasets,
+    source: Source,
+    targets: Targets,
+    streams: Annotated[int, Option(min=1, max=2048, help="Offered at once: three times the capacity.")] = 27,
+    seconds: Annotated[float, Option(min=1, max=3600)] = 60,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Offer a server too many streams, then a few, then a few beside fast senders."""
+    from booth_bench.commands import Bench
+    from booth_bench.overload import measure_overload
+
+    session = Bench(output, recognizer, translator, device=device)
+    materials = [session.material(dataset, source, split_targets(targets)) for dataset in datasets]
+    with session.own_server() as server:
+        session.add([measure_overload(server, materials, streams, seconds)])
+    session.report()
+
+
+@load.command()
+def soak(
+    dataset: Annotated[str, Argument(help="A manifest or a folder, which is played over and over.")],
+    source: Source,
+    targets: Targets,
+    hours: Annotated[float, Option(min=0, max=100)] = 1,
+    drops: Annotated[int, Option(min=0, max=100_000)] = 1000,
+    tiny: Annotated[bool, Option("--tiny", help="Use tiny models with random weights, from en to fr.")] = False,
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Watch a server's memory and step time through one long stream, and through dropped connections."""
+    from booth_bench.commands import Bench
+    from booth_bench.soak import measure_soak
+
+    with TemporaryDirectory() as folder:
+        if tiny:
+            from booth_bench.random_models import export_tiny_models
+
+            recognizer, translator = export_tiny_models(Path(folder))
+        session = Bench(output, recognizer, translator, device=device)
+        material = session.material(dataset, source, split_targets(targets), timed=False)
+        with session.own_server() as server:
+            session.add(measure_soak(server, material, hours, drops))
+    session.report()

@@ -1,0 +1,1 @@
+"""Rooms: their records, their logs, and the fan-out to their listeners."""

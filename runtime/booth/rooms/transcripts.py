@@ -1,0 +1,112 @@
+"""A room's whole text in one language. Sentences from before the language joined are translated on request."""
+
+import asyncio
+import json
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from booth.engine.scheduler import Scheduler
+from booth.errors import Overloaded
+from booth.interpreter import Interpreter
+from booth.languages import ENGLISH
+from booth.passages import Passage, add_commit
+from booth.protocol import GlossaryTable
+from booth.rooms.room import Message, Room, texts
+from booth.rooms.store import RoomStore
+
+PAGE_MESSAGES = 1000
+CHORE_SENTENCES = 6  # live streams wait while these are translated
+PATIENCE_SECONDS = 50  # under a proxy's usual minute
+KEPT_LOGS = 4
+
+
+async def read_glossary_note(store: RoomStore, room_id: str, source: str) -> GlossaryTable:
+    table: GlossaryTable = json.loads(await store.note(room_id, f"glossary {source}") or "{}")
+    return table
+
+
+class _Log:
+    """A room's log as passages, which is read on from where it stopped."""
+
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.seq = 0
+        self.passages: dict[str, dict[int, list[Passage]]] = defaultdict(lambda: defaultdict(list))
+        self.finished: set[tuple[str, int]] = set()
+        self.sources: dict[int, str] = {}
+
+    def add(self, messages: list[Message]) -> None:
+        self.seq = messages[-1]["seq"]
+        for event in texts(messages):
+            add_commit(self.passages[event.language][event.segment], event)
+            if event.words:
+                self.sources[event.segment] = event.language
+            if event.final:
+                self.finished.add((event.language, event.segment))
+
+    def passage(self, language: str, segment: int) -> Passage | None:
+        return next(iter(self.passages[language].get(segment, [])), None)
+
+
+class Transcripts:
+    def __init__(self, store: RoomStore, interpreter: Interpreter, scheduler: Scheduler) -> None:
+        self._store, self._interpreter, self._scheduler = store, interpreter, scheduler
+        self._logs: dict[str, _Log] = {}  # the longest unused first
+
+    def forget(self, room_id: str) -> None:
+        self._logs.pop(room_id, None)
+
+    async def passages(self, room: Room, language: str) -> list[Passage]:
+        log = self._logs[room.id] = self._logs.pop(room.id, _Log())
+        if len(self._logs) > KEPT_LOGS:
+            self.forget(next(iter(self._logs)))
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS), log.lock:
+                while page := await self._store.read(room.id, log.seq, PAGE_MESSAGES):
+                    log.add(page)
+                segments = sorted(log.sources.keys() - set(room.hidden))
+                filled = await self._fill(room, log, language, segments)
+        except TimeoutError:
+            raise Overloaded("The earlier part of the talk is still being translated. Ask again to go on.") from None
+        passages = []
+        for segment in segments:
+            passage, spoken = log.passage(language, segment), log.passage(log.sources[segment], segment)
+            if spoken and (text := filled.get(str(segment))):
+                passage = replace(spoken, text=text, words=[])
+            passages += [passage] if passage and passage.text else []
+        return passages
+
+    async def _fill(self, room: Room, log: _Log, language: str, segments: list[int]) -> dict[str, str]:
+        """The translations that the log lacks, by segment. They are kept beside it, once their source is final."""
+        note = f"translations {language}"
+        kept: dict[str, str] = json.loads(await self._store.note(room.id, note) or "{}")
+        wanted: dict[str, list[Passage]] = defaultdict(list)
+        for segment in segments:
+            if (
+                (language, segment) not in log.finished
+                and str(segment) not in kept
+                and language != log.sources[segment]
+            ):
+                is_readable = self._interpreter.routes.route(log.sources[segment], language, spoken=False)
+                source = log.sources[segment] if is_readable else ENGLISH
+                if (passage := log.passage(source, segment)) and self._interpreter.routes.route(
+                    source, language, False
+                ):
+                    wanted[source].append(passage)
+        open_ones: dict[str, str] = {}
+        known = len(kept)
+        try:
+            for source, passages in wanted.items():
+                glossary = await read_glossary_note(self._store, room.id, source)
+                translate = partial(self._interpreter.translate_text, source=source, target=language, glossary=glossary)
+                await asyncio.to_thread(translate, [])  # loads the models
+                for first in range(0, len(passages), CHORE_SENTENCES):
+                    own = passages[first : first + CHORE_SENTENCES]
+                    chore = self._scheduler.when_spare(partial(translate, [passage.text for passage in own]))
+                    for passage, text in zip(own, await asyncio.wrap_future(chore), strict=True):
+                        (kept if (source, passage.segment) in log.finished else open_ones)[str(passage.segment)] = text
+        finally:
+            if len(kept) > known:
+                await asyncio.shield(self._store.set_note(room.id, note, json.dumps(kept)))
+        return {key: text for key, text in (kept | open_ones).items() if (language, int(key)) not in log.finished}

@@ -1,0 +1,128 @@
+"""The HTTP routes of rooms. A room's link opens its state, its QR code and its transcripts. The rest needs a key."""
+
+import io
+from typing import Annotated, Any
+
+import segno
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from booth.errors import BadMessage, Forbidden, explain
+from booth.formats import MEDIA_TYPES, WRITERS, Format
+from booth.languages import choose_language, with_scripts
+from booth.protocol import MAX_TARGETS, LanguageName
+from booth.rooms.room import Room
+from booth.server.links import room_links
+from booth.server.service import Service
+
+MAX_HIDDEN = 10_000
+
+
+class RoomChanges(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = Field(default="", max_length=200)
+    languages: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS)
+    max_languages: int = Field(default=0, ge=0, le=MAX_TARGETS)
+    closed: bool = False
+    blank: bool = False
+
+
+def room_routes(service: Service) -> APIRouter:
+    router, store, venue, access = APIRouter(prefix="/v1/rooms"), service.store, service.venue, service.access
+
+    def for_organizer(request: Request, room: Room) -> dict[str, Any]:
+        links, key = room_links(request, service, room.id), access.speaker_key(room.id)
+        links["speak_url"] += f"#key={key}"
+        own = {"speaker_key": key, "created": room.created, "offered": venue.offered(room), "warning": store.fault}
+        return venue.view(room) | links | own
+
+    async def changes(request: Request) -> dict[str, Any]:
+        """Read only after the key has been checked."""
+        try:
+            fields = RoomChanges.model_validate_json(await request.body() or "{}").model_dump(exclude_unset=True)
+        except ValidationError as error:
+            raise BadMessage(explain(error)) from error
+        if "languages" in fields:
+            routes = service.interpreter.routes
+            written = with_scripts(
+                [*routes.sources, *(code for model in routes.translators for code in model.manifest.targets)]
+            )
+            codes = (choose_language(code, written, "A room can't be given") for code in fields["languages"])
+            fields["languages"] = list(dict.fromkeys(codes))
+        return fields
+
+    @router.post("")
+    async def create(request: Request) -> dict[str, Any]:
+        access.authorize(request)
+        room = Room(**await changes(request))
+        if len(await store.rooms()) >= service.settings.max_rooms:
+            raise Forbidden(f"The server has its {service.settings.max_rooms} rooms. Delete one, or raise --max-rooms.")
+        await store.create(room)
+        return for_organizer(request, room)
+
+    @router.get("")
+    async def list_rooms(request: Request) -> dict[str, Any]:
+        access.authorize(request)
+        return {
+            "rooms": [
+                for_organizer(request, room) for room in sorted(await store.rooms(), key=lambda room: -room.created)
+            ]
+        }
+
+    @router.get("/{room_id}")
+    async def state(room_id: str) -> dict[str, Any]:
+        return venue.view(await store.get(room_id))
+
+    @router.get("/{room_id}/status")
+    async def status(request: Request, room_id: str) -> dict[str, Any]:
+        access.authorize(request, room=room_id)
+        return for_organizer(request, await store.get(room_id)) | {"listeners": await venue.audience(room_id)}
+
+    @router.patch("/{room_id}")
+    async def change(request: Request, room_id: str) -> dict[str, Any]:
+        access.authorize(request, room=room_id)
+        fields = await changes(request)
+
+        def edit(room: Room) -> None:
+            for name, value in fields.items():
+                setattr(room, name, value)
+
+        return for_organizer(request, await store.change(room_id, edit))
+
+    @router.delete("/{room_id}", status_code=204)
+    async def delete(request: Request, room_id: str) -> None:
+        access.authorize(request, room=room_id)
+        await store.delete(room_id)
+        service.transcripts.forget(room_id)
+
+    @router.delete("/{room_id}/segments/{segment}", status_code=204)
+    async def hide(request: Request, room_id: str, segment: Annotated[int, Path(ge=0, le=2**40)]) -> None:
+        access.authorize(request, room=room_id)
+
+        def edit(room: Room) -> None:
+            if len(room.hidden) >= MAX_HIDDEN:
+                raise Forbidden(f"A room can hide {MAX_HIDDEN} sentences")
+            room.hidden = sorted({*room.hidden, segment})
+
+        await store.change(room_id, edit)
+        await store.publish(room_id, [{"type": "hide", "segment": segment}])
+
+    @router.get("/{room_id}/qr.svg")
+    async def qr_code(request: Request, room_id: str) -> Response:
+        link, picture = room_links(request, service, (await store.get(room_id)).id)["listen_url"], io.BytesIO()
+        segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
+        return Response(picture.getvalue(), media_type="image/svg+xml")
+
+    @router.get("/{room_id}/transcript")
+    async def transcript(
+        room_id: str, language: str | None = None, kind: Annotated[Format, Query(alias="format")] = "txt"
+    ) -> Response:
+        await service.loaded.wait()
+        room = await store.get(room_id)
+        code = choose_language(language or next(iter(room.languages), ""), room.languages, "This room has no text in")
+        text = WRITERS[kind](await service.transcripts.passages(room, code), code)
+        name = {"Content-Disposition": f'attachment; filename="transcript.{code}.{kind}"'}
+        return Response(text, headers=name, media_type=MEDIA_TYPES[kind])
+
+    return router

@@ -1,0 +1,111 @@
+"""The parts of a running server, from loading the models to the last flush."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import Awaitable, Callable
+
+from booth import monitoring
+from booth.engine.devices import CPU, all_threads
+from booth.engine.load import GPU_STEP_SECONDS, STEP_CORE_SECONDS, LoadGauge
+from booth.engine.scheduler import Scheduler
+from booth.errors import BoothError, Unavailable
+from booth.interpreter import Interpreter
+from booth.languages import AUTO, ENGLISH
+from booth.protocol import KEEPALIVE_SECONDS
+from booth.rooms.sqlite import SqliteStore
+from booth.rooms.store import RoomStore
+from booth.rooms.transcripts import Transcripts
+from booth.server.access import Access
+from booth.server.sessions import Sessions
+from booth.server.settings import Settings
+from booth.server.stage import Stage
+from booth.server.venue import Venue
+
+ROLES = ("recognizer", "translator")
+DRAIN_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+def _store(settings: Settings) -> RoomStore:
+    if not settings.redis:
+        return SqliteStore(settings.data_dir / "rooms.sqlite")
+    from booth.rooms.redis import RedisStore
+
+    return RedisStore(settings.redis)
+
+
+class Service:
+    """The health routes answer at once. What needs the models waits for `loaded`."""
+
+    def __init__(self, interpreter: Interpreter, settings: Settings, key: str) -> None:
+        self.interpreter, self.settings, self.access = interpreter, settings, Access(settings, key)
+        self.loaded = asyncio.Event()
+        self.store = _store(settings)
+        self.store_fault: str | None = None
+        self.plain_port: int | None = None  # for listeners, beside a port with TLS
+        is_cpu = interpreter.routes.recognizer.placed.device == CPU
+        self.scheduler = Scheduler(
+            self._load, LoadGauge(STEP_CORE_SECONDS / all_threads() if is_cpu else GPU_STEP_SECONDS)
+        )
+        self.sessions = Sessions(interpreter, self.scheduler, follows_load=settings.max_streams is None)
+        self.venue = Venue(self.store, interpreter.routes)
+        self.stage = Stage(self.venue, self.sessions)
+        self.transcripts = Transcripts(self.store, interpreter, self.scheduler)
+
+    @property
+    def default_source(self) -> str:
+        """For protocols that may name none."""
+        routes = self.interpreter.routes
+        fallback = ENGLISH if ENGLISH in routes.sources else routes.sources[0]
+        return self.settings.default_source or (AUTO if routes.can_detect else fallback)
+
+    async def start(self) -> None:
+        await asyncio.wrap_future(self.scheduler.loaded)
+        monitoring.LOAD.set_function(self.scheduler.load)
+        monitoring.LISTENERS.set_function(lambda: self.venue.listeners)
+        monitoring.STREAMS.labels("live").set_function(lambda: sum(each.is_live for each in self.scheduler.handles))
+        monitoring.STREAMS.labels("recording").set_function(
+            lambda: sum(not each.is_live for each in self.scheduler.handles)
+        )
+        gc.freeze()  # or each full collection would go over all that was imported, while listeners wait
+        self._tending = [
+            asyncio.create_task(self._tend(work)) for work in (self._check_store, self.venue.tend, self.stage.tend)
+        ]
+        self.loaded.set()
+
+    async def stop(self) -> None:
+        """Pending text is flushed to speakers, logs and listeners before anything closes."""
+        for task in self._tending:
+            task.cancel()
+        try:
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await self.sessions.drain()
+                await self.stage.close()
+        except TimeoutError:
+            log.warning("Some streams were not finished within %d s", DRAIN_SECONDS)
+        await asyncio.sleep(0.1)  # for the last words to reach the hubs
+        self.venue.close(Unavailable("The server is stopping"))
+
+    def _load(self) -> None:
+        self.interpreter.warm_up()
+        for role in ROLES:
+            model = self.interpreter.describe(role) | {"role": role}
+            log.info("The %(role)s is %(checkpoint)s in %(precision)s, on %(device)s (%(provider)s)", model)
+
+    async def _check_store(self) -> None:
+        try:
+            await self.store.check()
+            self.store_fault = None
+        except Unavailable as error:
+            self.store_fault = str(error)
+            raise
+
+    async def _tend(self, work: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                await work()
+            except Exception as error:
+                log.warning("%s", error, exc_info=not isinstance(error, BoothError))
+            await asyncio.sleep(KEEPALIVE_SECONDS)

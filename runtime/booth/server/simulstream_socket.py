@@ -1,0 +1,97 @@
+"""simulstream's websocket, on any other path. Nothing is ever `deleted`, since only commits are sent."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from booth.errors import BadMessage, BoothError, explain
+from booth.languages import language_code
+from booth.protocol import Done, Error, LanguageName, Start, Text
+from booth.server import sockets
+from booth.server.service import Service
+from booth.server.session import Session
+
+
+class _Message(BaseModel):
+    sample_rate: int = 16_000
+    source_lang: LanguageName | None = None
+    target_lang: LanguageName | None = None
+    end_of_stream: bool = False
+
+
+async def serve_simulstream(socket: WebSocket, service: Service) -> None:
+    if socket.url.path.startswith("/v1/"):
+        return await socket.close()  # a misspelt route
+    await socket.accept()
+    with suppress(WebSocketDisconnect):
+        try:
+            service.access.authorize(socket, socket.query_params.get("key"))  # its client can send no header
+            await service.loaded.wait()
+            connection = _Connection(socket, service)
+            while not (error := await connection.serve_one_stream()):
+                await sockets.send(socket, json.dumps({"end_of_processing": True}))
+        except BoothError as failure:
+            error = Error.of(failure)
+        await sockets.close(socket, error)
+    return None
+
+
+class _Connection:
+    def __init__(self, socket: WebSocket, service: Service) -> None:
+        self._socket, self._service, self._said = socket, service, _Message()
+
+    async def serve_one_stream(self) -> Error | None:
+        if not (audio := await self._next_audio()):
+            return None
+        said, sessions = self._said, self._service.sessions
+        try:
+            source, targets = (
+                said.source_lang or self._service.default_source,
+                [said.target_lang] if said.target_lang else [],
+            )
+            session = await sessions.open(Start(source=source, targets=targets, sample_rate=said.sample_rate))
+        except ValidationError as error:
+            raise BadMessage(explain(error)) from error
+        try:
+            await sockets.until_first(self._read(session, audio), self._write(session))
+        finally:
+            sessions.forget(session)
+        return session.last if isinstance(session.last, Error) else None
+
+    async def _next_audio(self) -> bytes | None:
+        """None at the end of a stream. Settings hold from the next stream on."""
+        while not (
+            isinstance(message := await sockets.receive(self._socket, self._service.settings.idle_seconds), bytes)
+            and message
+        ):
+            try:
+                fields = _Message.model_validate_json(message or "{}").model_dump(exclude_unset=True)
+            except ValidationError as error:
+                raise BadMessage(explain(error)) from error
+            self._said = self._said.model_copy(update=fields)
+            if fields.get("end_of_stream"):
+                return None
+        return message
+
+    async def _read(self, session: Session, audio: bytes | None) -> None:
+        try:
+            while audio:
+                await session.feed(audio)
+                audio = await self._next_audio()
+            session.end()
+        except BoothError as error:
+            session.end(error)
+        await asyncio.Future()  # the next stream's messages wait until this one's text is out
+
+    async def _write(self, session: Session) -> None:
+        target = next(map(language_code, session.start.targets), None)
+        while not isinstance(event := await session.outbox.get(), Done | Error):
+            if (
+                isinstance(event, Text)
+                and event.commit
+                and event.language == (target or session.stream.transcript.language)
+            ):
+                await sockets.send(self._socket, json.dumps({"new": event.commit, "deleted": ""}))

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from booth.errors import BadFile
+from booth.glossary import read_glossary
+from booth.latency import POLICIES
+from booth.recognition.transcript import Segment
+from booth.translation.incremental import Translation
+from booth.translation.terms import Terms
+from booth_bench.synthesis import synthesize
+from tests.helpers import SAMPLE_WORDS, booth, live, text_of, words
+from tests.programs import program
+
+TABLE = {"fr": {"heat pump": "pompe, à chaleur"}, "*": {"Zoë": None}, "en": {"loess": None}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'en,fr,keep\nheat pump,"pompe, à chaleur",\nZoë,,yes\nloess\n',
+        "\ufeffEnglish;French;Keep;\r\n\r\nheat  pump ;pompe, à chaleur;no;\r\nZoë;;X;\r\n;;;\r\nloess;;;",
+        "fr\ten\tkeep\npompe, à chaleur\theat pump\n\tZoë\t1\n\tloess",
+    ],
+)
+def test_a_file_is_read_however_it_was_saved(tmp_path, content):
+    (tmp_path / "terms.csv").write_bytes(content.encode())
+    assert read_glossary(tmp_path / "terms.csv", "en") == TABLE
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("heat pump,pompe", "first line"),
+        ("en,fr\na,b,c", "line 2: a cell has no column"),
+        ("en,fr\na,b\na,c", "line 3: 'a' already has"),
+        ("en,fr\n,b", "line 2: no en term"),
+        ('en,fr\n"a,b\nc,d', "quotation"),
+        ("en,keep\na,perhaps", "not yes or no"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_by_its_line(tmp_path, content, cause):
+    (tmp_path / "terms.csv").write_text(content)
+    with pytest.raises(BadFile, match=cause):
+        read_glossary(tmp_path / "terms.csv", "en")
+
+
+def test_terms_match_whole_words_and_the_longest_wins():
+    terms = Terms({"heat": "A", "heat pump": "B", "US": "C", "Bill": "D", "量子": "E"}, common={"bill"})
+    masked = terms.mask("Heat-pump heater heat, pump us US bill Bill's X1 是量子的")
+    assert masked.restore(masked.text, opening=True) == "B heater A, pump us C bill D's X1 是E的"
+
+
+@given(st.lists(st.sampled_from(["a", "b", "c", "d"]), max_size=12))
+def test_what_a_growing_source_has_given_never_changes(source):
+    terms = Terms({"a b": "AB", "a b c": "ABC", "c": "C", "b d d": "BDD"})
+    whole = terms.mask(" ".join(source)).text
+    assert all(
+        whole.startswith(terms.mask(" ".join(source[:count]), is_whole=False).text) for count in range(len(source))
+    )
+
+
+def test_a_term_that_spans_two_updates_is_enforced(interpreter):
+    terms = Terms({"heat pump dryer": "séchoir thermodynamique"})
+    translation, text = Translation("fr", interpreter.translator, POLICIES["low"].caution, terms), ""
+    translation.add([segment := Segment(0, 0, 0)])
+    for word in words("Last year we finally bought a heat pump dryer for the whole family"):
+        segment.words.append(" " + word)
+        segment.closed = word == "family"
+        interpreter.translator.translate(sentences := translation.sentences())
+        text += "".join(event.commit for event in translation.finish(sentences))
+    assert "séchoir thermodynamique pour" in text
+    assert "chaleur" not in text
+
+
+def test_a_rare_name_is_recognized_and_other_speech_is_left_alone(interpreter, sample):
+    program("espeak-ng")
+    speech, glossary = (
+        synthesize("We designed Velquora for small shops and cafes."),
+        {"*": {"Velquora": None, "Confluenza": None}},
+    )
+    assert "Velquora" not in text_of(live(interpreter, speech))
+    events = live(interpreter, speech, ["de"], glossary=glossary)
+    assert all("velquora" in words(text_of(events, language)) for language in ("en", "de"))
+    assert words(text_of(live(interpreter, sample, glossary=glossary))) == SAMPLE_WORDS
+
+
+def test_the_command_takes_a_glossary_for_text(interpreter, tmp_path):
+    (tmp_path / "terms.tsv").write_text("en\tde\ncat\tStubentiger")
+    (tmp_path / "text.txt").write_text("The cat sleeps.")
+    done = booth(
+        "translate", "--text", "text.txt", "--from", "en", "--to", "de", "--glossary", "terms.tsv", cwd=tmp_path
+    )
+    assert "Stubentiger schläft" in done.stdout
