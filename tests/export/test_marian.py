@@ -65,7 +65,7 @@ def save_marian(folder, is_separate):
         activation_function="swish",
         scale_embedding=True,
         max_position_embeddings=512,
-        init_std=2 * width**-0.5,
+        init_std=6 * width**-0.5,
         eos_token_id=0,
         pad_token_id=min(sources, targets) - 1,
         decoder_start_token_id=targets - 1,

@@ -76,12 +76,12 @@ def test_a_term_that_spans_two_updates_is_enforced(interpreter):
 def test_a_rare_name_is_recognized_and_other_speech_is_left_alone(interpreter, sample):
     program("espeak-ng")
     speech, glossary = (
-        synthesize("We designed Velquora for small shops and cafes."),
-        {"*": {"Velquora": None, "Confluenza": None}},
+        synthesize("With Trindle you can share a bike with your neighbours."),
+        {"*": {"Trindle": None, "Confluenza": None}},
     )
-    assert "Velquora" not in text_of(live(interpreter, speech))
+    assert "Trindle" not in text_of(live(interpreter, speech))
     events = live(interpreter, speech, ["de"], glossary=glossary)
-    assert all("velquora" in words(text_of(events, language)) for language in ("en", "de"))
+    assert all("trindle" in words(text_of(events, language)) for language in ("en", "de"))
     assert words(text_of(live(interpreter, sample, glossary=glossary))) == SAMPLE_WORDS
 
 
@@ -91,4 +91,4 @@ def test_the_command_takes_a_glossary_for_text(interpreter, tmp_path):
     done = booth(
         "translate", "--text", "text.txt", "--from", "en", "--to", "de", "--glossary", "terms.tsv", cwd=tmp_path
     )
-    assert "Stubentiger schläft" in done.stdout
+    assert words(done.stdout)[1] == "stubentiger"

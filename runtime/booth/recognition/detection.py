@@ -8,6 +8,7 @@ FIRST_FRAMES = 32
 MORE_FRAMES = 16
 MOST_FRAMES = 128
 SURE = 0.9
+NO_SPEECH = 0.3  # the most for a language that is not sure
 SPOKEN = 0.25  # of the language, where no speech is a rival too
 
 
@@ -48,7 +49,7 @@ class Detector:
         for job in jobs:
             language = max(job.languages, key=job.languages.__getitem__)
             probability = job.languages[language] / sum(job.languages.values())
-            if job.languages[language] >= SPOKEN and (is_last or probability >= SURE):
+            if job.languages[language] >= SPOKEN and (probability >= SURE or (is_last and job.no_speech < NO_SPEECH)):
                 self.language, self.probability = language, probability
                 return []
         if is_last:  # it was music or noise, though speech may have begun at its end

@@ -16,7 +16,8 @@ from booth.sequences import shared_start
 
 CLAUSE_FRAMES = 150  # a window this long is cut at a comma too
 WORD_FRAMES = 250  # and this long, at any word
-WORDLESS_FRAMES = 100  # after the last word, before the older half of them is given up
+ENDED_FRAMES = 12  # after the last word
+WORDLESS_FRAMES = 150  # before the older half of them is given up
 LEAST_FRAMES = 16  # before a first look: Whisper invents words for a shorter start
 
 
@@ -55,6 +56,8 @@ class GrowingListener:
             earlier, self._pending = self._pending, self._reader.words(job, self._frames, self._said)
             same = shared_start(*([word.key for word in words] for words in (earlier, self._pending)))
             count = self._pace.rule.settled(self._pending, self._pending[same:], len(self._frames))
+            if 0 < same == len(self._pending) and len(self._frames) - self._pending[-1].end >= ENDED_FRAMES:
+                count = same
         boundary = self._queue.take_boundary()
         is_full = len(self._frames) >= self._reader.most_frames
         if boundary is Boundary.STALL:
@@ -78,8 +81,13 @@ class GrowingListener:
     def _shorten(self) -> None:
         """Drops the audio before the last good place to cut among the committed words."""
         length, words = len(self._frames), self._said + self._pending
-        if not self._pending and length - (words[-1].end if words else 0) >= WORDLESS_FRAMES:
-            self._frames, self._said = self._frames[-WORDLESS_FRAMES // 2 :], []
+        if not self._pending:
+            # After a forced ending Whisper tends to end too, whatever it hears next.
+            end = words[-1].end if words else 0
+            if words and length - end >= ENDED_FRAMES:
+                self._frames, self._said = self._frames[end + quietest(self._frames[end : end + CUT_WORD_FRAMES]) :], []
+            elif length - end >= WORDLESS_FRAMES:
+                self._frames = self._frames[WORDLESS_FRAMES // 2 :]
             return
         ends = range(1, min(len(self._said) + 1, len(words)))
         places = [end for end in ends if has_full_stop(words[end - 1].text)]

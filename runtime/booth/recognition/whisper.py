@@ -19,7 +19,7 @@ from booth.translation.requests import Request
 MOST_TOKENS = 448  # that the decoder has positions for
 PROMPT_TOKENS = 96
 TOKENS_PER_SECOND = 20  # Thai takes about that many
-NO_SPEECH = 0.75  # short or telephone speech gets up to about 0.7
+NO_SPEECH = 0.9  # short, noisy or telephone speech gets over 0.8, so below this its words must decide
 BATCH_POSITIONS = 3072
 BUCKET_WIDTHS = (256, 512, 1024, 1504)
 

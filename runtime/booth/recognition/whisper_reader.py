@@ -16,6 +16,7 @@ from booth.sentences import UNSPACED, is_unspaced, spaced, starts_word
 
 LIKELY = 0.3  # the geometric mean of a clip's token probabilities
 DOUBT = 0.45  # how much more it must be, times the probability that the clip holds no speech
+LANGUAGE_TRACE = 0.02
 CHARACTER_TOKENS = 4
 TOKEN_FRAMES = 2  # from where a token's attention peaks to its end
 LOOP_WORDS = 8  # that share one frame
@@ -25,7 +26,10 @@ EXAMPLES = {
     SIMPLIFIED: "以下是普通话的句子，请听。",
     TRADITIONAL: "以下是國語的句子，請聽。",
 }
-_FULL_WIDTH = {"zh": str.maketrans(",?!:;.", "，？！：；。"), "ja": str.maketrans(",?!.", "、？！。")}
+_FULL_WIDTH = {
+    "zh": str.maketrans(",?!:;.﹐﹑﹒﹔﹕﹖﹗", "，？！：；。，、。；：？！"),
+    "ja": str.maketrans(",?!.", "、？！。"),
+}
 
 
 def _peaks(attention: Floats) -> list[int]:
@@ -53,7 +57,7 @@ class WhisperReader:
 
     def words(self, job: Hearing, frames: Sequence[Frame], said: Sequence[Word] = ()) -> list[Word]:
         """Those that follow what was `said`. They count their times in `frames`."""
-        if not job.tokens or (not said and np.log(job.probabilities).mean() < np.log(LIKELY + DOUBT * job.no_speech)):
+        if not job.tokens or not (said or self._is_credible(job)):
             return []
         first = min(said[-1].start if said else 0, len(frames) - 1)
         attention = np.stack(job.attentions)[:, first * FRAME_POSITIONS : len(frames) * FRAME_POSITIONS]
@@ -72,6 +76,11 @@ class WhisperReader:
                 return words[: 1 - LOOP_WORDS]  # it is writing on without listening
         script = in_script(self._language)
         return [replace(word, text=script(word.text)) for word in words] if said or _has_letters(words) else []
+
+    def _is_credible(self, job: Hearing) -> bool:
+        """Whisper writes something for music too, but is unsure of it, and hears no trace of the language."""
+        is_foreign = job.no_speech > 0.5 and job.languages.get(base_language(self._language), 1) < LANGUAGE_TRACE
+        return not is_foreign and bool(np.log(job.probabilities).mean() >= np.log(LIKELY + DOUBT * job.no_speech))
 
     def _add(self, words: list[Word], piece: Word, said: str) -> None:
         before, text = words[-1].text if words else said, piece.text

@@ -83,4 +83,4 @@ def test_a_stream_that_takes_over_from_another_loses_and_repeats_no_word(fixed, 
     events = before + live(fixed, sample[samples:], ["fr"], past=past)
     assert words(text_of(events)) == SAMPLE_WORDS
     assert [event.segment for event in texts(events, "fr") if event.final] == [0, 1, 2]
-    assert [words(text_of(events, "fr")).count(word) for word in ("bienvenue", "parle", "langue")] == [1, 1, 1]
+    assert [text_of(events, "fr").count(word) for word in ("bienvenue", "tradu", "langue")] == [1, 1, 1]

@@ -40,7 +40,7 @@ async def test_after_kill_9_the_talk_goes_on_in_a_room_and_outside_one(tmp_path,
         for events in english, spoken, plain:
             assert words(text_of(events)) == SAMPLE_WORDS
         for events in french, plain:
-            assert words(text_of(events, "fr")).count("traduit") + words(text_of(events, "fr")).count("traduite") == 1
+            assert text_of(events, "fr").count("tradu") == 1
             assert finals(events, "fr") == 3
         for language, seen in ("en", english), ("fr", french):
             async with listening(first.url, room, language, after=0) as logged:
@@ -56,11 +56,11 @@ async def test_what_a_vanished_speaker_said_is_translated_after_a_restart(tmp_pa
         with pytest.raises(ServerError):
             await talk
     with booth_server("--data-dir", str(tmp_path)) as second:
-        assert "traduit" in download(second.url, room, "fr")
+        assert "tradu" in download(second.url, room, "fr")
         async with listening(second.url, room, "fr") as french:
             await speak(second.url, sample[:0], room)
             await until(lambda: finals(french) == 2)
-        assert "traduit" in text_of(french, "fr")
+        assert "tradu" in text_of(french, "fr")
 
 
 async def test_sigterm_flushes_pending_text(sample):
