@@ -26,6 +26,7 @@ files() {
 routes() {
     booth bench live "$data/fleurs-zh" --from zh --to en,fr --join --peers
     booth bench files "$data/fleurs-zh" --from zh --to en --peers
+    booth bench files "$data/fleurs-zh" --from zh --seconds 15 --seconds 150 --peers
     booth bench live "$data/fleurs-fr" --from fr --to en,de --join
     booth bench live "$data/fleurs-de:de_long" --from de --to en
     local run
@@ -39,6 +40,10 @@ room() {
 
 overload() {
     booth bench overload "$libri" "$long" --from en --to fr
+}
+
+interfaces() {
+    booth bench interfaces "$libri" --from en --to fr
 }
 
 soak() {
@@ -83,6 +88,6 @@ float16() {
     booth bench float16 "$libri" "$long" --from en --to fr
 }
 
-for part in ${*:-live capacity text files routes room overload soak languages glossary settings robustness offline float16}; do
+for part in ${*:-live capacity text files routes room overload interfaces soak languages glossary settings robustness offline float16}; do
     $part
 done

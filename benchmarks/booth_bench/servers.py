@@ -79,9 +79,9 @@ def providers(server: Server) -> dict[str, str]:
     return {role: "{checkpoint} in {precision}, on {provider}".format(**model) for role, model in models.items()}
 
 
-def call(url: str, body: dict[str, Any] | None = None) -> str:
+def call(url: str | urllib.request.Request, body: dict[str, Any] | None = None) -> str:
     """A GET, or with a body a POST."""
-    with _DIRECT.open(url, None if body is None else json.dumps(body).encode(), timeout=60) as page:
+    with _DIRECT.open(url, None if body is None else json.dumps(body).encode(), timeout=600) as page:
         return str(page.read().decode())
 
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from booth.errors import BadFile, BadMessage, explain
 from booth.languages import AUTO, is_language, language_code
-from booth.protocol import EVERY_LANGUAGE, GlossaryTable
+from booth.protocol import EVERY_LANGUAGE, MAX_TERMS, GlossaryTable
 from booth.text_files import read_text
 
 KEEP = "keep"
@@ -29,6 +29,8 @@ class Glossary:
             tidied = {" ".join(term.split()): " ".join((written or term).split()) for term, written in pairs.items()}
             self._pairs.setdefault(code, {}).update({term: written for term, written in tidied.items() if term})
         self.terms = list(dict.fromkeys(term for pairs in self._pairs.values() for term in pairs))
+        if len(self.terms) > MAX_TERMS:
+            raise BadMessage(f"The glossary has {len(self.terms)} terms, and may have {MAX_TERMS}")
 
     def pairs(self, target: str) -> dict[str, str]:
         return self._pairs.get(EVERY_LANGUAGE, {}) | self._pairs.get(target, {})

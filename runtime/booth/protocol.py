@@ -1,18 +1,20 @@
 """The messages of `/v1/stream`, which are also the events of an in-process stream. See docs/protocol.md."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from booth.errors import BoothError
 
 DEFAULT_URL = "ws://127.0.0.1:8000"
 EVERY_LANGUAGE = "*"
 MAX_TARGETS = 32
-MAX_TERMS = 5000  # in each language
+MAX_TERMS = 5000
 HISTORY_SEGMENTS = 12
 MAX_HISTORY = 10_000
+MAX_SEGMENT_CHARACTERS = 4000
 KEEPALIVE_SECONDS = 5  # the longest that the server is silent
 SAMPLE_BYTES = {"pcm_s16le": 2, "pcm_f32le": 4, "pcm_mulaw": 1}
 
@@ -59,6 +61,16 @@ class Resume(BaseModel):
     samples: int = Field(ge=0, le=2**40)
     after: int = Field(ge=0, le=2**53)
     history: list[Text] | None = Field(default=None, max_length=MAX_HISTORY)  # the last `HISTORY_SEGMENTS`' commits
+
+    @field_validator("history")
+    @classmethod
+    def _holds_sentences(cls, history: list[Text] | None) -> list[Text] | None:
+        lengths = Counter[tuple[str, int]]()
+        for event in history or []:
+            lengths[event.language, event.segment] += len(event.commit) + 1
+        if max(lengths.values(), default=0) > MAX_SEGMENT_CHARACTERS:
+            raise ValueError(f"a segment may have {MAX_SEGMENT_CHARACTERS} characters")
+        return history
 
 
 class Start(BaseModel):

@@ -108,6 +108,8 @@ class Stream:
     def end(self) -> None:
         self.flush()
         self.ended = True
+        if isinstance(self.listener, Detector):
+            self.listener.has_ended = True
 
     def close(self) -> None:
         """Releases the stream's slot and its models. A stream that runs to its end closes itself."""

@@ -15,7 +15,7 @@ from tests.helpers import FIRST_SENTENCE, SAMPLE_WORDS, booth, words, write_medi
 @pytest.fixture
 def translate(interpreter, monkeypatch):
     """The command, on the models that are already loaded."""
-    monkeypatch.setattr("booth.interpreter.Interpreter", lambda *models, device: interpreter)
+    monkeypatch.setattr("booth.interpreter.Interpreter", lambda *models, **options: interpreter)
     return lambda *arguments: CliRunner().invoke(app, ["translate", *map(str, arguments)], catch_exceptions=False)
 
 

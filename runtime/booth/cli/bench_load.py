@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Option, Typer
 
 from booth.cli.options import (
     RESULTS,
@@ -107,4 +107,24 @@ def soak(
         material = session.material(dataset, source, split_targets(targets), timed=False)
         with session.own_server() as server:
             session.add(measure_soak(server, material, hours, drops))
+    session.report()
+
+
+@load.command()
+def interfaces(
+    dataset: Annotated[str, Argument(help="A manifest or a folder.")],
+    source: Source,
+    targets: Targets,
+    output: Output = RESULTS,
+) -> None:
+    """Time every command and route with the default models, on a small input and on one ten times as large."""
+    from booth_bench.commands import Bench
+    from booth_bench.interfaces import measure_interfaces
+
+    session = Bench(output, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR)
+    material = session.material(dataset, source, split_targets(targets), timed=False)
+    if not material.targets:
+        raise BadParameter("--to is needed")
+    with TemporaryDirectory() as folder, session.own_server() as server:
+        session.add([measure_interfaces(server, material, Path(folder))])
     session.report()

@@ -15,7 +15,7 @@ LONGEST_CYCLE = 1.1  # seconds
 STEP_CORE_SECONDS = 0.23  # of one unit at that length, until it has been measured
 GPU_STEP_SECONDS = 0.01
 FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
-REMEMBERED_STEPS = 150
+RISING_STEPS, FALLING_STEPS = 100, 600  # that the estimate remembers: streams that have just opened cost little yet
 
 # A unit is English with one target.
 WINDOWS, TEXT_HOP, SPEECH_HOP = 0.6, 0.4, 1.0
@@ -43,4 +43,5 @@ class LoadGauge:
             * (LONGEST_CYCLE + FIXED_SECONDS)
             / (min(audio_seconds, LONGEST_CYCLE) + FIXED_SECONDS)
         )
-        self.step_seconds += (at_longest - self.step_seconds) * total_units / (total_units + REMEMBERED_STEPS)
+        remembered = RISING_STEPS if at_longest > self.step_seconds else FALLING_STEPS
+        self.step_seconds += (at_longest - self.step_seconds) * total_units / (total_units + remembered)

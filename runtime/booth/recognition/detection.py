@@ -1,4 +1,4 @@
-"""Finding a stream's language. It holds all the speech, for the listener that takes over."""
+"""Finding a stream's language. It holds the speech, for the listener that takes over."""
 
 from booth.audio.gate import Boundary, Frame, joined
 from booth.recognition.whisper import Hearing, Whisper
@@ -6,10 +6,11 @@ from booth.recognition.words import Heard
 
 FIRST_FRAMES = 32
 MORE_FRAMES = 16
-MOST_FRAMES = 128
+MOST_FRAMES = 128  # in one look
+HELD_FRAMES = 750  # a minute of sound in which no language was found
 SURE = 0.9
-NO_SPEECH = 0.3  # the most for a language that is not sure
 SPOKEN = 0.25  # of the language, where no speech is a rival too
+NO_SPEECH = 0.3  # the most for a language that is not sure
 
 
 class Detector:
@@ -18,7 +19,9 @@ class Detector:
         self.held: list[Frame | Boundary] = []
         self.language: str | None = None
         self.probability = 0.0
-        self._wanted = FIRST_FRAMES
+        self.has_ended = False  # so the best guess must do
+        self._first, self._wanted = 0, FIRST_FRAMES  # of the next look
+        self._guess: tuple[float, str, float] | None = None
 
     @property
     def backlog(self) -> int:
@@ -30,36 +33,41 @@ class Detector:
 
     def add(self, items: list[Frame | Boundary]) -> None:
         self.held += items
+        if Boundary.STALL in items:
+            self._wanted = min(self._wanted, len(self.held) - self._first)
 
     def due(self) -> bool:
-        return not self.language and (len(self.held) >= self._wanted or Boundary.CLOSE in self.held)
+        unheard = self.held[self._first :]
+        return not self.language and (len(unheard) >= self._wanted or Boundary.CLOSE in unheard)
 
     def jobs(self) -> list[Hearing]:
-        frames = [item for item in self._heard() if isinstance(item, Frame)]
-        if not frames:
+        if not (frames := [item for item in self._look() if isinstance(item, Frame)]):
             return []
         job = self.recognizer.hearing(joined(frames), opening=[])
         job.limit = 0
         return [job]
 
     def finish(self, jobs: list[Hearing]) -> list[Heard]:
-        heard = self._heard()
-        is_last = Boundary.CLOSE in heard or len(heard) >= MOST_FRAMES
+        look, is_decided = self._look(), False
+        is_last = Boundary.CLOSE in look or len(look) >= MOST_FRAMES
+        for job in (job for job in jobs if job.is_speech):
+            share, language = max((share, language) for language, share in job.languages.items())
+            guess = share, language, share / sum(job.languages.values())
+            is_decided = share >= SPOKEN and (guess[2] >= SURE or (is_last and job.no_speech < NO_SPEECH))
+            self._guess = guess if is_decided else max(guess, self._guess or guess)
         self._wanted += MORE_FRAMES
-        for job in jobs:
-            language = max(job.languages, key=job.languages.__getitem__)
-            probability = job.languages[language] / sum(job.languages.values())
-            if job.languages[language] >= SPOKEN and (probability >= SURE or (is_last and job.no_speech < NO_SPEECH)):
-                self.language, self.probability = language, probability
-                return []
-        if is_last:  # it was music or noise, though speech may have begun at its end
-            kept = 0 if Boundary.CLOSE in heard else FIRST_FRAMES
-            self.held, self._wanted = self.held[len(heard) - kept :], FIRST_FRAMES + kept
+        if is_last:  # it may have been music, with speech beginning at its end
+            kept = 0 if Boundary.CLOSE in look else FIRST_FRAMES
+            self._first, self._wanted = self._first + len(look) - kept, FIRST_FRAMES + kept
+        if self._guess and (is_decided or (self.has_ended and self._first == len(self.held))):
+            _, self.language, self.probability = self._guess
+        elif self._first > HELD_FRAMES:
+            self.held, self._first = self.held[self._first - HELD_FRAMES :], HELD_FRAMES
         return []
 
     def close(self) -> None:
         self.held = []
 
-    def _heard(self) -> list[Frame | Boundary]:
-        heard = self.held[: self._wanted]
-        return heard[: heard.index(Boundary.CLOSE) + 1] if Boundary.CLOSE in heard else heard
+    def _look(self) -> list[Frame | Boundary]:
+        look = self.held[self._first : self._first + self._wanted]
+        return look[: look.index(Boundary.CLOSE) + 1] if Boundary.CLOSE in look else look

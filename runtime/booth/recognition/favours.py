@@ -14,6 +14,8 @@ import numpy as np
 from booth.arrays import Floats, Indices
 
 LETTER_COST = 2.0  # that a term may cost for each of its letters
+FREE_LETTERS = 3  # which earn it nothing, since a short name is like many words
+LONGEST_TERM = 60
 STARTING_COST = 9.0  # that its first token may
 
 
@@ -21,6 +23,11 @@ class Choice(NamedTuple):
     token: int
     spelt: str
     cost: float = 0.0
+
+
+def _allowance(length: int) -> float:
+    """`length` counts the space before the term."""
+    return LETTER_COST * max(length - 1 - FREE_LETTERS, 0)
 
 
 class Favours:
@@ -31,7 +38,7 @@ class Favours:
         self._tokens: dict[str, list[int]] = defaultdict(list)
         for token, piece in enumerate(self._pieces):
             self._tokens[piece].append(token)
-        self._terms = {" " + term.casefold() for term in terms}
+        self._terms = {" " + term.casefold() for term in terms if len(term) <= LONGEST_TERM}
         self._rests: dict[str, list[str]] = defaultdict(list)
         for term in sorted(self._terms):
             for length in range(len(term) + 1):
@@ -63,10 +70,10 @@ class Favours:
         return None
 
     def completes(self, spelt: str, spent: float) -> bool:
-        return spelt in self._terms and spent <= LETTER_COST * (len(spelt) - 1)
+        return spelt in self._terms and spent <= _allowance(len(spelt))
 
     def _budget(self, spelt: str) -> float:
-        return LETTER_COST * (len(spelt) - 1 + max(map(len, self._rests[spelt])))
+        return _allowance(len(spelt) + max(map(len, self._rests[spelt])))
 
     def _after(self, spelt: str) -> Indices:
         if spelt not in self._continuing:

@@ -48,7 +48,12 @@ def test_music_and_noise_give_no_text(interpreter, data, source):
         seconds(read_audio(data / "nonspeech" / f"{name}.opus"), 5, 17) for name in ("music-strings", "environment")
     ]
     events = live(interpreter, np.concatenate([silence(3), *clips]), ["en"], source=source)
-    assert [event for event in events if event.type not in ("ack", "done")] == []
+    assert [event for event in events if event.type == "text"] == []
+
+
+def test_a_first_word_that_settles_no_language_is_kept(interpreter, sample):
+    speech = np.concatenate([seconds(sample, 0, 0.25), silence(3), seconds(sample, 2.85)])
+    assert words(text_of(live(interpreter, speech, source="auto"))) == words(text_of(live(interpreter, speech)))
 
 
 def test_detection_loses_none_of_the_first_words(interpreter, data):

@@ -95,10 +95,9 @@ async def test_the_organizer_hides_blanks_closes_and_deletes(server, sample):
             pass
 
 
-@pytest.mark.parametrize("in_room", [False, True])
-async def test_a_drop_loses_and_repeats_nothing(server, relay, sample, in_room):
-    room, events = new_room(server) if in_room else None, []
-    speaking = asyncio.create_task(speak(relay.url, sample, room, paced=True, events=events, targets=["fr"]))
+async def test_a_stream_outside_a_room_resumes_too_also_from_a_half_open_socket(relay, sample):
+    events = []
+    speaking = asyncio.create_task(speak(relay.url, sample, paced=True, events=events, targets=["fr"]))
     for heard, half_open in (3, True), (12, False):
         await until(lambda heard=heard: len(words(text_of(events))) >= heard)
         relay.loses_data = True
@@ -109,6 +108,19 @@ async def test_a_drop_loses_and_repeats_nothing(server, relay, sample, in_room):
     await speaking
     assert words(text_of(events)) == SAMPLE_WORDS
     assert finals(events, "fr") == finals(events, "en") == 3
+
+
+async def test_after_twenty_seconds_without_a_network_speaker_and_listener_catch_up(server, relay, sample):
+    room = new_room(server)
+    async with listening(relay.url, room, "en") as english:
+        speaking = asyncio.create_task(speak(relay.url, sample, room, paced=True))
+        await until(lambda: len(words(text_of(english))) >= 9)
+        relay.cut()
+        await asyncio.sleep(20)
+        relay.mend()
+        assert words(text_of(await speaking)) == SAMPLE_WORDS
+        await until(lambda: finals(english) == 3)
+    assert words(text_of(english)) == SAMPLE_WORDS
 
 
 async def test_logs_hold_no_speech_and_no_key(running, sample):
