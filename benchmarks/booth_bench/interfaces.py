@@ -8,7 +8,7 @@ import sys
 import time
 import urllib.request
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def _upload(url: str, file: Path, source: str) -> None:
     call(urllib.request.Request(url, body + f"\r\n--{BOUNDARY}--\r\n".encode(), headers))
 
 
-def _exchange(url: str, messages: list[object], last: str) -> None:
+def _exchange(url: str, messages: Sequence[object], last: str) -> None:
     async def run() -> None:
         async with websockets.connect(url, ping_interval=None, compression=None) as socket:
             for message in messages:
@@ -73,7 +73,9 @@ def _works(server: Server, talk: Recording, source: str, target: str, folder: Pa
         "booth translate": partial(_booth, "translate", audio, *pair),
         "booth translate --text": partial(_booth, "translate", "--text", text, *pair),
         "booth stream --fast": partial(_booth, "stream", audio, *pair, "--fast", "--url", url),
-        "OpenAI's websocket": partial(_exchange, socket_url(url, f"/v1/realtime/translations?source={source}"), openai, "closed"),
+        "OpenAI's websocket": partial(
+            _exchange, socket_url(url, f"/v1/realtime/translations?source={source}"), openai, "closed"
+        ),
         "simulstream's websocket": partial(_exchange, socket_url(url, "/"), simulstream, "end_of_processing"),
         "/v1/audio/transcriptions": partial(_upload, f"{url}/v1/audio/transcriptions", audio, source),
         "A room's speaker, transcribing": partial(_exchange, socket_url(url), speaker, '"done"'),
@@ -90,5 +92,11 @@ def measure_interfaces(server: Server, material: Material, folder: Path) -> Tabl
         for name, work in _works(server, talk, material.source, material.targets[0], folder).items():
             started = time.perf_counter()
             work()
-            rows.setdefault(name, {"Interface": name})[f"{talk.seconds:.0f} s of speech"] = f"{time.perf_counter() - started:.2f}"
-    return Table(title="Interfaces", note="Seconds by the clock. Commands include starting, and sockets are unpaced.", rows=list(rows.values()))
+            rows.setdefault(name, {"Interface": name})[f"{talk.seconds:.0f} s of speech"] = (
+                f"{time.perf_counter() - started:.2f}"
+            )
+    return Table(
+        title="Interfaces",
+        note="Seconds by the clock. Commands include starting, and sockets are unpaced.",
+        rows=list(rows.values()),
+    )

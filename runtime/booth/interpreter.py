@@ -105,11 +105,11 @@ class Interpreter:
         """Runs the first models once, so that the first stream doesn't pay for it. CUDA keeps what it records for one
         thread, so call this on the one that will advance the streams."""
         first = self.routes.named_translators[0]
-        self._residency.hold(first).decode.warm_up(self._max_streams)
-        self._residency.release(first)
         sources = self.recognizer_bundle.manifest.sources
         source = next((code for code in first.manifest.sources if code in sources), sources[0])
         stream = self.open(source, first.manifest.targets[:1] if source in first.manifest.sources else [])
+        self._residency.hold(first).decode.warm_up(self._max_streams)
+        self._residency.release(first)
         stream.feed(read_audio(SAMPLE)[:SAMPLE_RATE])
         stream.end()
         self.advance(stream)
@@ -203,6 +203,7 @@ class Interpreter:
 
     def _change(self, wish: _Wish, source: str, with_listener: bool) -> Change:
         targets = self.choose(source, wish.targets)[1] if wish.is_strict else [ENGLISH, *wish.targets]
+        wish.wiring.load(source, targets)
         legs = [] if source == AUTO else wish.wiring.legs(source, targets)
         return Change(legs, wish.wiring.listener(source) if with_listener else None)
 

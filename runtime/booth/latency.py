@@ -7,20 +7,26 @@ from booth.recognition.commit import CommitRule
 from booth.recognition.live import Pace
 from booth.translation.sentence import Caution
 
-WHISPER_MAX_STEP = 64
+LONGEST_GROWING_STEP = 64
 
 
 @dataclass(frozen=True)
 class Policy:
     pace: Pace
     caution: Caution
-    whisper_step: int  # frames
+    growing_step: int  # frames
 
     @property
-    def whisper_pace(self) -> Pace:
-        """Its steps cost more, and its word times are too loose for age alone to settle a word soon."""
-        rule = replace(self.pace.rule, last=2 * self.whisper_step + self.pace.rule.last)
-        return Pace(self.whisper_step, rule, max_step=WHISPER_MAX_STEP)
+    def growing_pace(self) -> Pace:
+        """A growing window's steps cost more, so a word must be older for its age alone to settle it."""
+        rule = replace(self.pace.rule, last=2 * self.growing_step + self.pace.rule.last)
+        return Pace(self.growing_step, rule, max_step=LONGEST_GROWING_STEP)
+
+    @property
+    def growing_transducer_pace(self) -> Pace:
+        """Parakeet is sure even of words that it then takes back, so each waits for a step's worth of audio."""
+        pace = self.growing_pace
+        return replace(pace, rule=replace(pace.rule, sure=self.growing_step, agreed=self.growing_step))
 
     @property
     def speech_caution(self) -> Caution:

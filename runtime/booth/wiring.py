@@ -3,6 +3,7 @@ another thread than the one that advances the streams."""
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,11 +14,10 @@ from booth.glossary import Glossary
 from booth.languages import AUTO, ENGLISH
 from booth.latency import POLICIES
 from booth.protocol import Latency
-from booth.recognition.credibility import TransducerReader
 from booth.recognition.detection import Detector
-from booth.recognition.drafted import DraftedListener
 from booth.recognition.growing import GrowingListener
 from booth.recognition.live import LiveListener, Pace
+from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.whisper import Whisper
 from booth.recognition.whisper_reader import WhisperReader
 from booth.recognition.whole import WholeListener
@@ -26,7 +26,7 @@ from booth.translation.respelling import Respeller
 from booth.translation.speech import SpeechTranslator
 from booth.translation.terms import Terms
 
-Listener = LiveListener | WholeListener | DraftedListener | GrowingListener | Detector
+Listener = LiveListener | WholeListener | GrowingListener | Detector
 
 
 class Leg(NamedTuple):
@@ -63,23 +63,33 @@ class Wiring:
         self._lock = threading.Lock()
         self._released = False
 
+    def load(self, source: str, targets: Sequence[str]) -> None:
+        """Side by side, since loading keeps only one core busy."""
+        hops = [] if source == AUTO else [hop for target in targets for hop in self._routes.route(source, target)]
+        models = {self._routes.recognizer_of(source), *(hop.model for hop in hops if hop.model)}
+        if len(missing := [model for model in models if not model.is_loaded]) > 1:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(self._hold, missing))
+
     def listener(self, source: str) -> Listener:
         model = self._hold(self._routes.recognizer_of(source))
         if source == AUTO:
             return Detector(model)
-        if isinstance(model, Whisper):
-            reader = WhisperReader(model, source, self._glossary.terms)
-            if not self._latency:
-                return WholeListener(reader, self._stretch_frames)
-            return GrowingListener(reader, self._paced(POLICIES[self._latency].whisper_pace))
-        steering = model.steering(source, self._glossary.terms)
-        if not self._latency:
-            return WholeListener(TransducerReader(model, steering), self._stretch_frames)
-        # Outside English, Parakeet's windows make about twice the errors of whole utterances.
-        in_windows = source == ENGLISH or self._latency == "low" or not model.is_parakeet
-        return (LiveListener if in_windows else DraftedListener)(
-            model, self._paced(POLICIES[self._latency].pace), steering
+        terms = self._glossary.terms
+        reader = (
+            WhisperReader(model, source, terms)
+            if isinstance(model, Whisper)
+            else TransducerReader(model, model.steering(source, terms))
         )
+        if not self._latency:
+            return WholeListener(reader, self._stretch_frames)
+        policy = POLICIES[self._latency]
+        if isinstance(reader, WhisperReader):
+            return GrowingListener(reader, self._paced(policy.growing_pace))
+        # Outside English, Parakeet's sliding windows make about twice the errors of whole utterances.
+        if source == ENGLISH or self._latency == "low" or not model.is_parakeet:
+            return LiveListener(model, self._paced(policy.pace), reader.steering)
+        return GrowingListener(reader, self._paced(policy.growing_transducer_pace))
 
     def legs(self, source: str, targets: Sequence[str]) -> list[Leg]:
         """Each comes after the one that it follows."""

@@ -20,7 +20,7 @@ TABLE = {"fr": {"heat pump": "pompe, à chaleur"}, "*": {"Zoë": None}, "en": {"
     [
         'en,fr,keep\nheat pump,"pompe, à chaleur",\nZoë,,yes\nloess\n',
         "\ufeffEnglish;French;Keep;\r\n\r\nheat  pump ;pompe, à chaleur;no;\r\nZoë;;X;\r\n;;;\r\nloess;;;",
-        "fr\ten\tkeep\npompe, à chaleur\theat pump\n\tZoë\t1\n\tloess",
+        "fr\ten\tkeep\tNotes\npompe, à chaleur\theat pump\n\tZoe\u0308\t1\ta name\n\tloess",
     ],
 )
 def test_a_file_is_read_however_it_was_saved(tmp_path, content):
@@ -32,6 +32,7 @@ def test_a_file_is_read_however_it_was_saved(tmp_path, content):
     ("content", "cause"),
     [
         ("heat pump,pompe", "first line"),
+        ("en,Frnch\na,b", "'Frnch'"),
         ("en,fr\na,b,c", "line 2: a cell has no column"),
         ("en,fr\na,b\na,c", "line 3: 'a' already has"),
         ("en,fr\n,b", "line 2: no en term"),
@@ -76,12 +77,12 @@ def test_a_term_that_spans_two_updates_is_enforced(interpreter):
 def test_a_rare_name_is_recognized_and_other_speech_is_left_alone(interpreter, sample):
     program("espeak-ng")
     speech, glossary = (
-        synthesize("With Trindle you can share a bike with your neighbours."),
-        {"*": {"Trindle": None, "Confluenza": None}},
+        synthesize("A sheet of borophene is stronger than steel."),
+        {"*": {"borophene": None, "Confluenza": None}},
     )
-    assert "Trindle" not in text_of(live(interpreter, speech))
+    assert "borophene" not in text_of(live(interpreter, speech))
     events = live(interpreter, speech, ["de"], glossary=glossary)
-    assert all("trindle" in words(text_of(events, language)) for language in ("en", "de"))
+    assert all("borophene" in words(text_of(events, language)) for language in ("en", "de"))
     assert words(text_of(live(interpreter, sample, glossary=glossary))) == SAMPLE_WORDS
 
 

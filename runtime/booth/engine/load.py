@@ -5,9 +5,8 @@ processor says nothing. But one stream's step takes about the same time at any l
 cycle in which every stream speaks, over the longest that keeps the lag bound.
 """
 
-from booth.recognition.detection import Detector
-from booth.recognition.drafted import DraftedListener
 from booth.recognition.growing import GrowingListener
+from booth.recognition.whisper import Whisper
 from booth.stream import Stream
 from booth.translation.speech import SpeechTranslator
 
@@ -19,12 +18,13 @@ RISING_STEPS, FALLING_STEPS = 100, 600  # that the estimate remembers: streams t
 
 # A unit is English with one target.
 WINDOWS, TEXT_HOP, SPEECH_HOP = 0.6, 0.4, 1.0
-LISTENERS = {DraftedListener: 0.9, GrowingListener: 2.0, Detector: 2.0}
+GROWING, WHISPER = 1.3, 2.0
 
 
 def units(stream: Stream) -> float:
     hops = (SPEECH_HOP if isinstance(each.translator, SpeechTranslator) else TEXT_HOP for each in stream.translations)
-    return LISTENERS.get(type(stream.listener), WINDOWS) + sum(hops)
+    hearing = GROWING if isinstance(stream.listener, GrowingListener) else WINDOWS
+    return (WHISPER if isinstance(stream.listener.recognizer, Whisper) else hearing) + sum(hops)
 
 
 class LoadGauge:

@@ -43,6 +43,19 @@ def _is_lost(word: Word, hypothesis: list[Word], new: list[Word]) -> bool:
     return word.probability >= KEPT_PROBABILITY and not (covered or replaced)
 
 
+def find_anchor(last: Word, hypothesis: list[Word], reach: int = ANCHOR_FRAMES) -> tuple[int, Word, str]:
+    """Finds the last committed word. Gives the index after it, the word at its new time, and what it has gained."""
+    near = [i for i, word in enumerate(hypothesis) if abs(word.start - last.start) <= reach]
+    same = [i for i in near if hypothesis[i].key == last.key]
+    grown = [i for i in near if hypothesis[i].key.startswith(last.key) and hypothesis[i].start < last.end]
+    if not (same or grown):  # the model has changed its mind: go on with the words that lie mostly after it
+        return sum(word.start + word.end <= 2 * last.end for word in hypothesis), last, ""
+    index = min(same or grown, key=lambda i: abs(hypothesis[i].start - last.start))
+    found = hypothesis[index]
+    suffix = found.text[len(last.text) :] if found.text.lower().startswith(last.text.lower()) else ""
+    return index + 1, replace(last, start=found.start, end=found.end), suffix
+
+
 class Committer:
     """Commits a word without its punctuation, which follows once the next word has settled it."""
 
@@ -93,18 +106,7 @@ class Committer:
         return [rest]
 
     def _resume_at(self, hypothesis: list[Word]) -> int:
-        """Finds the last committed word, and gives the index after it."""
-        last, self._suffix = self._last, ""
-        if last is None:
+        if self._last is None:
             return 0
-        near = [i for i, word in enumerate(hypothesis) if abs(word.start - last.start) <= ANCHOR_FRAMES]
-        same = [i for i in near if hypothesis[i].key == last.key]
-        grown = [i for i in near if hypothesis[i].key.startswith(last.key) and hypothesis[i].start < last.end]
-        if not (same or grown):  # the model has changed its mind: go on with the words that lie mostly after it
-            return sum(word.start + word.end <= 2 * last.end for word in hypothesis)
-        index = min(same or grown, key=lambda i: abs(hypothesis[i].start - last.start))
-        found = hypothesis[index]
-        self._last = replace(last, start=found.start, end=found.end)
-        if found.text.lower().startswith(last.text.lower()):
-            self._suffix = found.text[len(last.text) :]
-        return index + 1
+        index, self._last, self._suffix = find_anchor(self._last, hypothesis)
+        return index

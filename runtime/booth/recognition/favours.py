@@ -13,8 +13,8 @@ import numpy as np
 
 from booth.arrays import Floats, Indices
 
-LETTER_COST = 2.0  # that a term may cost for each of its letters
-FREE_LETTERS = 3  # which earn it nothing, since a short name is like many words
+LETTER_COST = 1.5  # that a term may cost for each of its letters
+FREE_LETTERS = 4  # which earn it nothing, since a short name is like many words
 LONGEST_TERM = 60
 STARTING_COST = 9.0  # that its first token may
 

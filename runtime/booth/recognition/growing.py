@@ -1,14 +1,12 @@
-"""One stream's live recognition with Whisper: the window grows through a sentence, and is decoded again at each step.
-
-The committed words are forced, and the last step's other words are checked as a draft.
-"""
+"""One stream's live recognition in a window that grows through a sentence, and is decoded again at each step."""
 
 from dataclasses import replace
+from typing import Any
 
 from booth.audio.gate import Boundary, Frame, quietest
 from booth.recognition.live import CUT_WORD_FRAMES, Pace
+from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.waiting import Waiting
-from booth.recognition.whisper import Hearing
 from booth.recognition.whisper_reader import WhisperReader
 from booth.recognition.words import Heard, Word
 from booth.sentences import COMMAS, has_full_stop
@@ -22,7 +20,7 @@ LEAST_FRAMES = 16  # before a first look: Whisper invents words for a shorter st
 
 
 class GrowingListener:
-    def __init__(self, reader: WhisperReader, pace: Pace) -> None:
+    def __init__(self, reader: TransducerReader | WhisperReader, pace: Pace) -> None:
         self.recognizer, self._reader, self._pace = reader.recognizer, reader, pace
         self._queue = Waiting()
         self._frames: list[Frame] = []
@@ -43,14 +41,14 @@ class GrowingListener:
     def due(self) -> bool:
         return self._queue.is_due(max(self._pace.min_step, LEAST_FRAMES - len(self._frames)))
 
-    def jobs(self) -> list[Hearing]:
+    def jobs(self) -> list[Any]:
         most = max(self._pace.max_step, LEAST_FRAMES - len(self._frames))
         if not (frames := self._queue.take_frames(min(most, self._reader.most_frames - len(self._frames)))):
             return []
         self._frames += frames
         return [self._reader.job(self._frames, self._said, self._pending)]
 
-    def finish(self, jobs: list[Hearing]) -> list[Heard]:
+    def finish(self, jobs: list[Any]) -> list[Heard]:
         count = 0
         for job in jobs:
             earlier, self._pending = self._pending, self._reader.words(job, self._frames, self._said)

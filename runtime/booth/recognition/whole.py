@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from booth.audio.gate import Boundary, Frame, quietest
-from booth.recognition.credibility import TransducerReader
+from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.whisper_reader import WhisperReader
 from booth.recognition.words import Heard
 

@@ -12,12 +12,12 @@ from booth.engine.scheduler import Scheduler
 from booth.errors import IdleTimeout, Overloaded, Unavailable
 from booth.interpreter import Interpreter
 from booth.protocol import Start
-from booth.recognition.drafted import MOST_FRAMES
 from booth.server.session import Relay, Session
 from booth.server.settings import PARKED_SECONDS
 from booth.stream import NO_PAST, Past, Stream
 
 CATCH_UP_SECONDS = 180  # of audio that a resumed stream may send at once, and still be live
+STRETCH_FRAMES = 192  # 15 s of a recording, for which live streams wait
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +68,9 @@ class Sessions:
 
     async def open_recording(self, start: Start, past: Past = NO_PAST, relay: Relay | None = None) -> Session:
         """It works in whole sentences, in the time that live streams leave."""
-        # Live streams wait while a stretch is recognized.
-        stream = await self._stream(start, past, latency=None, stretch_frames=MOST_FRAMES if self._sessions else None)
+        stream = await self._stream(
+            start, past, latency=None, stretch_frames=STRETCH_FRAMES if self._sessions else None
+        )
         self._recordings.add(session := Session(start, stream, self.scheduler, 0 if relay else -math.inf, relay))
         return session
 

@@ -46,6 +46,7 @@ class Stage:
             offered = {*self._venue.offered(room), *routes.targets(source), source}
             targets = [choose_language(code, offered, "This room can't be given") for code in start.targets]
             Glossary(start.glossary)  # what can be refused is refused before the last speaker is stopped
+            is_handover = bool(room.speaker and room.speaker.is_active)
             was_here = await self._dismiss(room_id, gently=True)
             await self._finish_last_sentence(await self._store.get(room_id))
             events = await self._tail(room)
@@ -56,7 +57,7 @@ class Stage:
                 first_segment=max((event.segment + 1 for event in events), default=0),
                 seconds=max((event.end + HANDOVER_SECONDS for event in events), default=0),
             )
-            return await self._speak(room, start, speaker, targets, was_here)
+            return await self._speak(room, start, speaker, targets, was_here or is_handover)
 
     async def tend(self) -> None:
         """Shows that our speakers are alive, and finishes for those that no server has heard from."""
