@@ -21,6 +21,10 @@ def _has(text: str, term: str) -> bool:
     return bool(re.search(rf"(?i)(?<!\w){re.escape(term)}(?!\w)", text.replace("-", " " if " " in term else "-")))
 
 
+def _is_placed(term: str, translation: str) -> bool:
+    return term.casefold() in re.sub(r" \(.*\)$", "", translation).casefold()
+
+
 def measure_glossary(interpreter: Interpreter, plain: Material, sentences: Path = SENTENCES) -> Table:
     terms, *translations, texts = zip(*(line.split("\t") for line in read_lines(sentences)[1:]), strict=True)
     table: GlossaryTable = {
@@ -35,8 +39,11 @@ def measure_glossary(interpreter: Interpreter, plain: Material, sentences: Path 
             written = [
                 (whole_text(results[term][code]).casefold(), str(table[code][term]).casefold()) for term in heard
             ]
-            placed = sum(term in re.sub(r" \(.*\)$", "", text) for text, term in written)
+            placed = sum(_is_placed(term, text) for text, term in written)
             row[f"Of those, as listed in {code}"] = f"{sum(term in text for text, term in written)}, {placed} in place"
+            lines = interpreter.translate_text(texts, "en", code, glossary=glossary)
+            listed = zip(lines, table[code].values(), strict=True)
+            row[f"From text, in {code}"] = f"{sum(_is_placed(str(term), line) for line, term in listed)} in place"
         errors = [
             each
             for recording, result in zip(

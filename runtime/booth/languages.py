@@ -21,7 +21,8 @@ def tag_code(tag: str) -> str:
     """The code for a well-formed language tag."""
     language = langcodes.Language.get(tag).prefer_macrolanguage()
     is_traditional = language.language == SIMPLIFIED and language.maximize().script == "Hant"
-    return TRADITIONAL if is_traditional else language.language or tag
+    code = language.language or tag
+    return TRADITIONAL if is_traditional else "no" if code == "nb" else code  # models call Bokmål Norwegian
 
 
 def is_language(tag: str) -> bool:

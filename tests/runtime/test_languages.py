@@ -1,5 +1,6 @@
 import pytest
 
+from booth.engine.catalog import WHISPER_LANGUAGES
 from booth.errors import UnsupportedLanguage
 from booth.languages import choose_language, language_code
 
@@ -23,3 +24,8 @@ def test_every_spelling_gives_one_code(code, spellings):
 def test_an_unknown_language_lists_what_is_available(spelling):
     with pytest.raises(UnsupportedLanguage, match="Available: de, fr"):
         choose_language(spelling, ["fr", "de"], "No")
+
+
+def test_each_of_whisper_s_codes_stands_for_itself():
+    assert list(map(language_code, WHISPER_LANGUAGES.split())) == WHISPER_LANGUAGES.split()
+    assert list(map(language_code, ["tl", "Filipino", "nb-NO", "jw"])) == ["fil", "fil", "no", "jv"]
