@@ -16,9 +16,9 @@ OPUS_MT = "Helsinki-NLP/opus-mt-"
 DEFAULT_MAX_STREAMS = 9  # what two cores carry within the latency bound
 T5_TARGETS = "de", "fr", "ro"
 WHISPER_LANGUAGES = (  # known before it is downloaded
-    "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fil fo fr gl gu ha haw he hi hr ht hu hy id "
-    "is it ja jv ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si "
-    "sk sl sn so sq sr su sv sw ta te tg th tk tr tt uk ur uz vi yi yo zh"
+    "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fil fo fr gl gu ha haw he hi hr ht hu "
+    "hy id is it ja jv ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro "
+    "ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tr tt uk ur uz vi yi yo zh"
 )
 
 log = logging.getLogger(__name__)
