@@ -183,7 +183,7 @@ class Scheduler:
                         stream.feed(command)
                     else:
                         command(stream)
-            handle.hand_over(even_nothing=was_full)
+            handle.hand_over(even_nothing=was_full or not handle.inbox)  # it may have filled while it was drained
             if handle.inbox and stream.listener.backlog < BACKLOG_FRAMES:
                 self._wake.set()
 

@@ -112,7 +112,7 @@ class Translation(Narration):
                 self._open.popleft()
             start = written.end
             written.words, written.end = units("".join(written.words) + commit), segment.end if commit else start
-            written.draft, written.stalled, written.closed = draft, segment.stalled, segment.closed
+            written.stalled, written.closed = segment.stalled, segment.closed  # its draft is too loose to translate
             if not self.has_started:
                 commit, draft = commit.lstrip(), draft if commit else draft.lstrip()
                 self.has_started = bool(commit)

@@ -51,7 +51,7 @@ def test_padded_windows_and_reused_slots_change_no_token(tiny_bundles, sample):
 
 
 def test_only_tokens_and_their_probabilities_leave_the_device(tiny_bundles):
-    for name, results in {"encoder": [], "transducer": ["best", "duration", "probability"]}.items():
+    for name, results in {"encoder": [], "transducer": ["best", "duration", "probability", "odds"]}.items():
         outputs = Graph(tiny_bundles["recognizer"] / f"{name}.onnx").outputs
         assert [output for output in outputs if not output.startswith("updated_")] == results
 
