@@ -10,8 +10,9 @@ run: .venv/$(RUNTIME),export.installed
 
 install: .venv/$(RUNTIME),dev.installed
 
+# Three workers suit two cores, since many tests wait for speech in real time.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -26,20 +26,21 @@ files() {
 routes() {
     booth bench live "$data/fleurs-zh" --from zh --to en,fr --join --peers
     booth bench files "$data/fleurs-zh" --from zh --to en --peers
-    booth bench files "$data/fleurs-zh" --from zh --seconds 15 --seconds 150 --peers
+    booth bench files "$data/fleurs-zh" --from zh --seconds 7 --seconds 100 --peers
     booth bench live "$data/fleurs-fr" --from fr --to en,de --join
     booth bench live "$data/fleurs-de:de_long" --from de --to en
     local run
     run=$(booth train li-tuo-small --data "$data" --set pairs.source=en --set pairs.target=zh --output runs/en-zh)
-    booth bench live "$long" --from en --to zh --translator "$run"
+    booth bench live "$data/fleurs-en:en_0" --from en --to fr,de --join
+    booth bench live "$data/fleurs-en:en_0" --from en --to zh --join --translator "$run"
 }
 
 room() {
-    booth bench room "$libri"
+    booth bench room "$libri" --seconds 60
 }
 
 overload() {
-    booth bench overload "$libri" "$long" --from en --to fr
+    booth bench overload "$libri" "$long" --from en --to fr --seconds 50
 }
 
 interfaces() {

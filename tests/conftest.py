@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 if os.environ.get("PYTEST_XDIST_WORKER"):  # before any library starts its threads, which would fight the other worker's
@@ -90,17 +91,27 @@ def tiny_t5(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_bundles(tiny_parakeet, tiny_t5):
-    """In float32, by role."""
-    models = {"recognizer": (tiny_parakeet, tiny_parakeet / ADAPTER), "translator": (tiny_t5, None)}
-    return {
-        role: export_bundle(str(model), "float32", adapter, model.with_name(role))
-        for role, (model, adapter) in models.items()
-    }
+def export_once(tmp_path_factory):
+    """Exports in float32, for all of a run's workers."""
+    own = tmp_path_factory.getbasetemp()
+    folder = own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
+
+    def export(name, model, adapter=None):
+        with FileLock(folder / f"{name}.lock"):
+            bundle = folder / name
+            return bundle if bundle.exists() else export_bundle(str(model), "float32", adapter, bundle)
+
+    return export
 
 
 @pytest.fixture(scope="session")
-def exact_translator(tmp_path_factory):
+def tiny_bundles(tiny_parakeet, tiny_t5, export_once):
+    """By role."""
+    models = {"recognizer": (tiny_parakeet, tiny_parakeet / ADAPTER), "translator": (tiny_t5,)}
+    return {role: export_once(role, *model) for role, model in models.items()}
+
+
+@pytest.fixture(scope="session")
+def exact_translator(export_once):
     """t5-small in float32. In int8, a pass over many tokens rounds otherwise than a step, which can turn a near tie."""
-    bundle = export_bundle("google-t5/t5-small", "float32", output=tmp_path_factory.mktemp("exact") / "bundle")
-    return Interpreter(translator=bundle, device="cpu").translator
+    return Interpreter(translator=export_once("exact", "google-t5/t5-small"), device="cpu").translator

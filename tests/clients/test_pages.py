@@ -11,6 +11,7 @@ from booth.sample import SAMPLE
 from booth_bench.servers import booth_server
 from tests.helpers import SAMPLE_WORDS, silence, words, write_media
 from tests.programs import program
+from tests.relay import Relay
 from tests.talks import new_room
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -59,11 +60,17 @@ def visit(browser):
     assert not faults
 
 
+@pytest.fixture
+def audience(server):
+    with Relay(server) as opened:
+        yield opened
+
+
 def committed(page):
     return "".join(page.locator(".committed").all_text_contents())
 
 
-def test_speech_reaches_two_listeners_through_a_dropped_connection(relay, visit):
+def test_speech_reaches_two_listeners_through_a_dropped_connection(relay, audience, visit):
     rooms = visit(f"{relay.url}/rooms")
     rooms.get_by_label("Title").fill(MARKUP)
     rooms.get_by_role("button", name="Create a room").click()
@@ -76,7 +83,7 @@ def test_speech_reaches_two_listeners_through_a_dropped_connection(relay, visit)
     speaker.get_by_role("button", name="Apply").click()
     expect(speaker.locator("#terms")).to_have_text("1 term")
 
-    link = speaker.locator("#link").inner_text()
+    link = speaker.locator("#link").inner_text().replace(relay.url, audience.url)
     french, german = visit(link, locale="fr-CA", viewport=PHONE), visit(link, VOICE, viewport=PHONE)
     german.get_by_label("Language").select_option("de")
     german.get_by_role("button", name="Listen").click()
@@ -86,9 +93,11 @@ def test_speech_reaches_two_listeners_through_a_dropped_connection(relay, visit)
     speaker.get_by_role("button", name="Start speaking").click()
     expect(speaker.locator("#text")).to_contain_text("This talk")
     relay.cut()
-    for page in speaker, french:
+    audience.cut()
+    for page in speaker, french, german:
         expect(page.locator("#state")).to_have_text("Reconnecting")
-    french.wait_for_timeout(2000)
+    audience.mend()
+    expect(german.locator("#state")).to_have_text("Live")  # first, since it speaks only what it is there for
     relay.mend()
 
     expect(french.locator(".committed").last).to_contain_text("fin.")

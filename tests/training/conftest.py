@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import combinations
 
 import pytest
@@ -30,6 +31,7 @@ def tiny_settings():
 
 @pytest.fixture(scope="session")
 def trained(digits, tiny_settings, tmp_path_factory):
+    @cache
     def run(recipe, settings, data=None):
         values = recipe_values(recipe, overrides=f"{'' if data else tiny_settings} {settings}".split())
         train(

@@ -1,6 +1,7 @@
 """Each family learns a small task from scratch, and the runtime then gives what PyTorch does."""
 
 import json
+from functools import cache
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from safetensors.torch import load_model
 
 from booth.audio.features import utterance_features
 from booth.audio.files import read_utterances
+from booth.engine.bundle import bundle_folder
 from booth.interpreter import Interpreter
 from booth.manifests import read_manifest
 from booth.protocol import Text
@@ -32,6 +34,10 @@ from tests.training.conftest import FRENCH
 GERMAN = "null eins zwei drei vier fünf sechs sieben acht neun"
 
 
+CONTEXT_CODE = "model.width=48 model.dropout=0 vocabulary=100 rounds=14 rate=1e-2"
+
+
+@cache
 def exported(run, precision="float32"):
     return export_bundle(str(run), precision, output=run.with_name(f"{run.name}-{precision}"))
 
@@ -74,7 +80,7 @@ def test_the_gru_with_attention(xu):
 
 @pytest.mark.parametrize("encoder", ["feed-forward", "rnn", "lstm"])
 def test_the_context_code_translators(trained, encoder):
-    run = trained(f"wu-qin-{encoder}-small", "model.width=48 model.dropout=0 vocabulary=100 rounds=14 rate=1e-2")
+    run = trained(f"wu-qin-{encoder}-small", CONTEXT_CODE)
     assert check_translator(run, network(run), "en", "zh") >= 0.8
 
 
@@ -145,12 +151,13 @@ async def test_speech_is_interpreted_through_the_socket_by_models_from_scratch(r
 
 
 def test_trained_runs_are_set_beside_their_papers(recognizer, xu, li_tuo, trained, interpreter, tmp_path, monkeypatch):
-    lstm = trained("wu-qin-lstm-small", "model.width=48 vocabulary=100 rounds=8 rate=1e-2")
+    lstm = trained("wu-qin-lstm-small", CONTEXT_CODE)
     default_recognizer = interpreter.recognizer_bundle.folder
     monkeypatch.setenv("BOOTH_HOME", str(tmp_path))
+    (tmp_path / "bundles").mkdir()
     for run in recognizer, xu, li_tuo, lstm:
         (tmp_path / run.name).symlink_to(run)
-        export_bundle(str(run))
+        bundle_folder(str(run)).symlink_to(exported(run))
     (tmp_path / "bundles" / default_recognizer.name).symlink_to(default_recognizer)
     done = booth("bench", "papers", tmp_path, "--output", tmp_path / "results")
     assert done.returncode == 0, done.stderr

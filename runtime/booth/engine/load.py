@@ -10,7 +10,7 @@ from booth.recognition.whisper import Whisper
 from booth.stream import Stream
 from booth.translation.speech import SpeechTranslator
 
-LONGEST_CYCLE = 1.1  # seconds
+LONGEST_CYCLE = 0.95  # seconds. The bound breaks at about 1.1, and a shared machine's speed wavers.
 STEP_CORE_SECONDS = 0.23  # of one unit at that length, until it has been measured
 GPU_STEP_SECONDS = 0.01
 FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
