@@ -27,10 +27,10 @@ try() (
     echo "$1 works"
 )
 
-python3 -m pip wheel --quiet --no-deps --wheel-dir . "git+file://$repository"
+python3 -m pip wheel --quiet --no-deps --wheel-dir . "git+file://localhost$repository"
 wheel=$(echo "$folder"/booth-*.whl)
 try wheel "$wheel[cpu,export]" 18801 &
-try git "booth[cpu,export] @ git+file://$repository" 18802
+try git "booth[cpu,export] @ git+file://localhost$repository" 18802
 wait $!
 
 mkdir light-home
