@@ -96,7 +96,7 @@ def test_piped_output_is_sentences_or_json(server):
 
 def test_references_are_scored(server, tmp_path):
     (tmp_path / "en.txt").write_text(SAMPLE_TEXT.replace("morning", "evening"))
-    (tmp_path / "fr.txt").write_text("Rien de commun")
+    (tmp_path / "fr.txt").write_text("Aucun rapport perceptible")
     references = "--reference", "en.txt", "--reference", "French=fr.txt"
     done = booth("stream", SAMPLE, "--from", "en", "--to", "fr", "--url", server, "--fast", *references, cwd=tmp_path)
     assert "en: WER 3.4%" in done.stderr
