@@ -1,0 +1,68 @@
+"""English number words, and the digits that they stand for."""
+
+import re
+
+from text_to_num import alpha2digit
+
+SMALLEST_IN_DIGITS = 10
+SMALLEST_GROUPED = 10_000
+LAST_HOUR = 12
+FIRST_MODERN_CENTURY = 19
+
+_UNIT = "one|two|three|four|five|six|seven|eight|nine"
+_TEEN = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_TWENTY_UP = rf"(?:{_TENS})(?:[ -](?:{_UNIT}))?"
+_BELOW_HUNDRED = rf"(?:{_TWENTY_UP}|{_TEEN}|{_UNIT})\b"
+_BELOW_THOUSAND = rf"(?:(?:{_BELOW_HUNDRED}|a) hundred\b(?:(?: and)? {_BELOW_HUNDRED}(?! hundred))?|{_BELOW_HUNDRED})"
+_WHOLE = rf"(?:(?:{_BELOW_THOUSAND}|a) thousand\b(?:(?: and)? {_BELOW_THOUSAND}(?! thousand))?|{_BELOW_THOUSAND})"
+_ORDINAL = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth"
+
+# Two numbers in a row: a year, a time of day, a rough count ("twenty thirty people"), or counting.
+_PAIR = (
+    rf"(?P<first>{_UNIT}|{_TEEN}|twenty)[ -](?P<second>{_TWENTY_UP}|{_TEEN}|oh[ -](?:{_UNIT}))\b"
+    r"(?! (?:hundred|thousand|point)\b)"
+)
+# "Million" and what is larger stay words, as in "3.5 million". So does "hundred" with no count before it.
+_SINGLE = (
+    rf"(?P<whole>{_WHOLE}|zero\b)(?: point(?P<decimals>(?: (?:{_UNIT}|zero|oh)\b)+| {_BELOW_HUNDRED}))?"
+    rf"(?P<ordinal>[ -](?:{_ORDINAL})\b)?(?P<percent> per ?cent\b)?"
+)
+_NUMBER = re.compile(rf"(?i)\b(?:{_PAIR}|{_SINGLE})")
+_NUMBER_WORD = re.compile(rf"(?i){_BELOW_HUNDRED}|zero|hundred|thousand")
+_COUNTED = re.compile(r" (?:people|per ?cent|\w{3,}s)\b")
+
+
+def is_number_word(word: str) -> bool:
+    return bool(_NUMBER_WORD.fullmatch(word))
+
+
+def in_digits(text: str, smallest: int = SMALLEST_IN_DIGITS) -> str:
+    """Exact numbers as print has them: "2022", "3.5 million", "8%". Vague ones, ordinals and times stay words."""
+    return _NUMBER.sub(lambda number: _pair(number) if number["first"] else _single(number, smallest), text)
+
+
+def _digits(words: str) -> str:
+    plain = re.sub(r"\ba\b", "one", words.lower()).replace("-", " ").replace("oh", "zero")
+    return str(alpha2digit(plain, "en", 0)).replace(" ", "")
+
+
+def _pair(number: re.Match[str]) -> str:
+    first, second = _digits(number["first"]), _digits(number["second"])
+    step = int(second) - int(first)
+    is_counting = step == 1 and int(first) < FIRST_MODERN_CENTURY
+    is_rough = 0 < step <= 10 and second.endswith("0") and _COUNTED.match(number.string, number.end())
+    return number[0] if int(first) <= LAST_HOUR or is_counting or is_rough else first + second
+
+
+def _single(number: re.Match[str], smallest: int) -> str:
+    value = int(_digits(number["whole"]))
+    is_small = value < smallest and not (number["decimals"] or number["percent"])
+    is_vague = number[0].lower() in ("a hundred", "a thousand")
+    is_ordinal = number["ordinal"] and value % 10 == 0  # "twenty first", but not "fifteen second"
+    if is_small or is_vague or is_ordinal:
+        return number[0]
+    digits = f"{value:,}" if value >= SMALLEST_GROUPED else str(value)
+    if number["decimals"]:
+        digits += "." + _digits(number["decimals"])
+    return digits + (number["ordinal"] or "") + ("%" if number["percent"] else "")
