@@ -20,6 +20,12 @@ _ABBREVIATION = re.compile(
     r"\W*(?:(?:\w\.){2,}|[^\W\dI]\.|(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Fig|Inc|Ltd|Co"
     r"|Corp|Ph\.D|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|Mme|Mlle|Nr|Hr|Fr|Sra|vs|cf|ca|approx|bzw)\.)"
 )
+# Words that are in no name, so that their capital shows a new sentence even after an abbreviation.
+_OPENER = re.compile(
+    r"\W*(?:It|We|They|He|She|You|I|The|This|That|These|Those|There|Then|Here|And|But|So|Now|If|When|What|Why|How|In|As"
+    r"|After|Our|My|Your|Their|Its|His|Her|A|Please|Let|Thanks?|However|Is|Are|Was|Do|Does|Did|Can)(?:'\w+|,)?"
+)
+_LINKING = "vs.", "cf."
 
 
 def units(text: str) -> list[str]:
@@ -59,6 +65,8 @@ def ends_segment(word: str, following: str, count: int, paused: bool = False) ->
     first = next((letter for letter in following if letter.isalnum()), "")
     if paused and word[-1].isalnum() and first.isupper() and not re.match(r" ?I\b", following):
         return True  # the recognizer left the full stop out
+    if word.endswith(".") and word.strip() not in _LINKING and _OPENER.fullmatch(following):
+        return True
     numbered = word.strip() == "No." and first.isdigit()
     return has_full_stop(word) and bool(first) and not first.islower() and not numbered
 

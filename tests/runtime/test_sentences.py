@@ -13,6 +13,9 @@ from booth.sentences import WORD_LIMIT, split_sentences
         ["J. K. Rowling lives at No. 4 now.", "So do I.", "That is all."],
         ['He said "Stop."', '"Why?" she asked.'],
         ["Apples, pears, etc. are fruit.", "20 were left."],
+        ["We chose plan B.", "It was cheaper than the other one."],
+        ["We start at 9 a.m.", "Please be on time.", "I live in the U.S.", "It's far away."],
+        ["J. A. Smith saw Booth vs. The World at 9 p.m. Monday."],
     ],
 )
 def test_sentences_end_only_where_they_end(sentences):
