@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from booth.formats import LINE_CHARACTERS, WRITERS, cues
+from booth.formats import WRITERS
 from booth.passages import Passage
+from booth.subtitles import LINE_CHARACTERS, cues
 
 SENTENCES = st.lists(st.text("abc", min_size=1, max_size=14), min_size=1, max_size=60).map(" ".join)
 

@@ -1,5 +1,6 @@
 """The HTTP routes of rooms. A room's link opens its state, its QR code and its transcripts. The rest needs a key."""
 
+import asyncio
 import io
 from typing import Annotated, Any
 
@@ -121,7 +122,7 @@ def room_routes(service: Service) -> APIRouter:
         await service.loaded.wait()
         room = await store.get(room_id)
         code = choose_language(language or next(iter(room.languages), ""), room.languages, "This room has no text in")
-        text = WRITERS[kind](await service.transcripts.passages(room, code), code)
+        text = await asyncio.to_thread(WRITERS[kind], await service.transcripts.passages(room, code), code)
         name = {"Content-Disposition": f'attachment; filename="transcript.{code}.{kind}"'}
         return Response(text, headers=name, media_type=MEDIA_TYPES[kind])
 
