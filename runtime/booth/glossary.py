@@ -1,30 +1,60 @@
 """Terms that recognition should favour, with what they are in each target."""
 
-import csv
-import io
+import logging
+import re
 import unicodedata
 from collections.abc import Mapping
+from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from booth.errors import BadFile, BadMessage, explain
-from booth.languages import AUTO, is_language, language_code
+from booth.glossary_columns import IGNORED, KEEP, Columns, is_header, read_columns
+from booth.languages import is_language, language_code
 from booth.protocol import EVERY_LANGUAGE, MAX_TERMS, GlossaryTable
-from booth.text_files import read_text
+from booth.spreadsheets import MAX_BYTES, SAVE_AS_UNICODE, Row, Sheet, read_sheet
+from booth.text_files import read_bytes
 
-KEEP, NOTES = "keep", "notes"
-YES, NO = {"yes", "y", "x", "true", "1"}, {"", "no", "n", "false", "0"}
+# What people type, and then TRUE and FALSE as Excel writes them in each of its languages.
+YES = {"yes", "y", "x", "1", "✓", "✔", "oui", "ja", "sí", "si", "sì", "sim", "да", "是"}
+YES |= {"true", "vrai", "wahr", "verdadero", "vero", "verdadeiro", "waar", "sant", "sann", "sand", "tosi", "igaz"}
+YES |= {"prawda", "pravda", "doğru", "истина"}
+NO = {"", "no", "n", "0", "-", "non", "nein", "nee", "nej", "não", "нет", "否"}
+NO |= {"false", "faux", "falsch", "falso", "onwaar", "falskt", "usann", "falsk", "epätosi", "hamis"}
+NO |= {"fałsz", "nepravda", "yanliş", "ложь"}
 
+# The languages that Excel saves as Windows-1252. Another's letters would be read as these languages' letters.
+WESTERN = {"af", "br", "ca", "cy", "da", "de", "en", "es", "eu", "fi", "fil", "fo", "fr", "ga", "gl", "id", "is", "it"}
+WESTERN |= {"la", "lb", "ms", "nl", "nn", "no", "oc", "pt", "sv", "sw"}
+IF_MISREAD = f"If that is wrong, it is damaged or in another encoding: {SAVE_AS_UNICODE}."
+
+# Control characters and changes of direction, which would act on a terminal or on the text around a term.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_LOST_LETTERS = re.compile(r"\?[\w?]|^\?$")  # Excel writes ? for each letter that its code page lacks
+_FORMULA_ERROR = re.compile(r"#(N/A|NV|[\w/¡¿]+[!?])")
 _TABLE: TypeAdapter[GlossaryTable] = TypeAdapter(GlossaryTable)
+
+log = logging.getLogger(__name__)
 
 
 def _tidy(text: str) -> str:
     """Accents are composed, as recognizers write them."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    visible = text if text.isprintable() else _INVISIBLE.sub("", text)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def _distinct_terms(table: Mapping[str, Mapping[str, str | None]]) -> list[str]:
+    terms = list(dict.fromkeys(chain.from_iterable(table.values())))
+    if len(terms) > MAX_TERMS:
+        raise BadMessage(f"The glossary has {len(terms)} terms, and may have {MAX_TERMS}")
+    return terms
 
 
 class Glossary:
+    """A stream's terms, and their translations by target."""
+
     def __init__(self, table: Mapping[str, Mapping[str, str | None]] | None = None) -> None:
         """By target language, or `*` for all: each term's translation, or None to keep it as it is."""
         self._pairs: dict[str, dict[str, str]] = {}
@@ -34,64 +64,105 @@ class Glossary:
                 raise BadMessage(f"The glossary has terms for {language!r}, which is no language")
             tidied = {_tidy(term): _tidy(written or term) for term, written in pairs.items()}
             self._pairs.setdefault(code, {}).update({term: written for term, written in tidied.items() if term})
-        self.terms = list(dict.fromkeys(term for pairs in self._pairs.values() for term in pairs))
-        if len(self.terms) > MAX_TERMS:
-            raise BadMessage(f"The glossary has {len(self.terms)} terms, and may have {MAX_TERMS}")
+        self.terms = _distinct_terms(self._pairs)
 
     def pairs(self, target: str) -> dict[str, str]:
         return self._pairs.get(EVERY_LANGUAGE, {}) | self._pairs.get(target, {})
 
 
-def read_glossary(path: Path, source: str) -> GlossaryTable:
-    return parse_glossary(read_text(path), source, str(path))
+class GlossaryFile(NamedTuple):
+    """What a file holds, and what its owner should know about how it was read."""
+
+    table: GlossaryTable
+    sheet: Sheet
+    notices: list[str]
 
 
-def parse_glossary(text: str, source: str, name: str = "The glossary") -> GlossaryTable:
-    """CSV or TSV, whose header names the columns' languages and perhaps `keep`. With `auto`, terms come first."""
-    heading = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=heading.count), skipinitialspace=True, strict=True)
+def read_glossary(path: str | Path, source: str) -> GlossaryTable:
+    """Reads a file as `parse_glossary` does, and logs its notices."""
+    parsed = parse_glossary(read_bytes(Path(path), MAX_BYTES + 1), source, str(path))
+    for notice in parsed.notices:
+        log.warning("%s", notice)
+    return parsed.table
+
+
+def parse_glossary(data: bytes, source: str, name: str = "The glossary") -> GlossaryFile:
+    """CSV, TSV or .xlsx, whose header names languages and perhaps `keep`. With `auto`, terms come first."""
+    sheet = read_sheet(data, name, lambda cells: is_header([_tidy(cell) for cell in cells], source))
+    rows = [Row(number, list(map(_tidy, cells)), dates) for number, cells, dates in sheet.rows]
+    header, *entries = [row for row in rows if any(row.cells)] or [Row(1, [])]
     try:
-        rows = [(reader.line_num, cells) for row in reader if any(cells := [_tidy(cell) for cell in row])]
-    except csv.Error as error:
-        raise BadFile(f"{name}, line {reader.line_num}: {error}. Check its quotation marks.") from error
-    header = [_column(cell) for cell in (rows[0][1] if rows else [])]
-    named = [column for column in header if column not in ("", NOTES)]
-    source = next(iter(named), AUTO) if language_code(source) == AUTO else language_code(source)
-    unknown = [column for column in named if column != KEEP and not is_language(column)]
-    if source not in named or len(set(named)) < len(named) or unknown:
-        cause = f", and {unknown[0]!r} is none of those" if unknown else ""
-        raise BadFile(
-            f"{name} needs a first line that names {source}, other languages, {KEEP} or {NOTES}, each once{cause}"
-        )
+        columns = read_columns(header.cells, [row.cells for row in entries], source)
+    except ValueError as error:
+        raise BadFile(" ".join([f"{name} {error}", *_encoding_notices(name, sheet)])) from error
     table: GlossaryTable = {}
-    for number, cells in rows[1:]:
+    for row in entries:
+        if row.cells == header.cells:  # where two files were joined
+            continue
         try:
-            _add_row(table, source, header, cells)
+            _add_row(table, columns.source, _read_row(row, columns, sheet.is_unicode))
         except ValueError as error:
-            raise BadFile(f"{name}, line {number}: {error}") from error
+            raise BadFile(f"{name}, line {row.number}: {error}") from error
+    notices = _notices(name, sheet, columns)
     try:
-        return _TABLE.validate_python(table)
+        if not _distinct_terms(table):
+            notices.append(f"{name} has no terms.")
+        return GlossaryFile(_TABLE.validate_python(table), sheet, notices)
+    except BadMessage as error:
+        raise BadFile(f"{name}: {error}") from error
     except ValidationError as error:
         raise BadFile(f"{name}: {explain(error)}") from error
 
 
-def _column(heading: str) -> str:
-    if heading.lower().removesuffix("s") in ("note", "comment", "description"):
-        return NOTES
-    return heading.lower() if heading.lower() in (KEEP, "") else language_code(heading)
+def _notices(name: str, sheet: Sheet, columns: Columns) -> list[str]:
+    unknown = ", ".join(map(repr, columns.unknown))
+    ignored = [f"{name}: ignoring the columns that name no language: {unknown}."] if unknown else []
+    return ignored + _encoding_notices(name, sheet)
 
 
-def _add_row(table: GlossaryTable, source: str, header: list[str], cells: list[str]) -> None:
-    if any(cell and (index >= len(header) or not header[index]) for index, cell in enumerate(cells)):
-        raise ValueError("a cell has no column in the first line. Quote a term that holds the separator.")
-    row: dict[str, str] = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
-    row.pop(NOTES, None)
-    term, keep = row.pop(source, ""), row.pop(KEEP, "").lower()
+def _encoding_notices(name: str, sheet: Sheet) -> list[str]:
+    accented = next((cell for row in sheet.rows for cell in row.cells if not cell.isascii()), None)
+    if sheet.is_unicode or not accented:
+        return []
+    return [f"{name} was read as Windows-1252, as in {accented[:40]!r}. {IF_MISREAD}"]
+
+
+def _read_row(row: Row, columns: Columns, is_unicode: bool) -> dict[str, str]:
+    """The cells that are filled and wanted, by their column's language or `keep`."""
+    cells = {}
+    for index, (cell, role) in enumerate(zip_longest(row.cells, columns.roles)):
+        if not cell or role == IGNORED:
+            continue
+        if not role:
+            raise ValueError("a cell has no column in the first line. Quote a term that holds the separator.")
+        if index in row.dates:
+            raise ValueError(f"the {role} cell is a date. Format its column as text, and type the term again.")
+        if cell[0] == "#" and _FORMULA_ERROR.fullmatch(cell):
+            raise ValueError(f"the {role} cell is a formula's error, {cell}")
+        if role != KEEP and role not in WESTERN:
+            _check_letters(cell, role, is_unicode)
+        cells[role] = cell
+    return cells
+
+
+def _check_letters(cell: str, role: str, is_unicode: bool) -> None:
+    """For a language whose letters Windows-1252 lacks."""
+    if not (is_unicode or cell.isascii()):
+        raise ValueError(f"the file is not Unicode, so its {role} letters are uncertain: {SAVE_AS_UNICODE}.")
+    if cell.isascii() and _LOST_LETTERS.search(cell):
+        raise ValueError(f"{cell!r} has lost its letters. From the original workbook, {SAVE_AS_UNICODE}.")
+
+
+def _add_row(table: GlossaryTable, source: str, cells: dict[str, str]) -> None:
+    term = cells.pop(source, "")
+    keep = cells.pop(KEEP, "").lower()
+    if keep not in YES and keep not in NO:
+        raise ValueError(f"{KEEP} is {keep!r}, and not yes or no")
+    if not (cells or keep in YES or any(map(str.isalnum, term))):
+        return  # a ruled line, or a numbered row that was never filled in
     if not term:
         raise ValueError(f"no {source} term")
-    if keep not in YES | NO:
-        raise ValueError(f"{KEEP} is {keep!r}, and not yes or no")
-    entries: dict[str, str | None] = {EVERY_LANGUAGE: None} if keep in YES else {} if row else {source: None}
-    for language, written in {**entries, **row}.items():
+    entries: dict[str, str | None] = {EVERY_LANGUAGE: None} if keep in YES else {} if cells else {source: None}
+    for language, written in {**entries, **cells}.items():
         if table.setdefault(language, {}).setdefault(term, written) != written:
             raise ValueError(f"{term!r} already has another translation into {language}")

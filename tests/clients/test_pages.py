@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from openpyxl import Workbook
 from playwright.sync_api import expect, sync_playwright
 
 from booth.audio.files import read_audio
@@ -147,3 +148,19 @@ def test_over_plain_http_a_speaker_is_asked_for_the_key_and_told_how_to_get_http
         speaker.keyboard.press("Enter")
         expect(speaker.get_by_role("alert")).to_contain_text("--tls-local")
         expect(visit(link).locator("#state")).to_have_text("Waiting")
+
+
+def test_a_glossary_from_excel_is_shown_as_text_and_outlives_a_reload(server, visit, tmp_path):
+    workbook = Workbook()
+    for row in ["ID", "en", "fr", "Domain"], [1, "heart", "cœur", "medicine"], [2, "pump", "pompe"]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "terms.xlsx")
+    (tmp_path / "terms.csv").write_bytes("sep=;\r\nen;fr\r\nheart;cœur\r\n".encode("cp1252"))
+    speaker = visit(new_room(server)["speak_url"])
+    speaker.locator("summary").click()
+    for name, count, notice in ("terms.csv", "1 term", "Windows-1252"), ("terms.xlsx", "2 terms", "'Domain'"):
+        speaker.locator("#glossary-file").set_input_files(tmp_path / name)
+        expect(speaker.locator("#terms")).to_have_text(count)
+        expect(speaker.locator("#glossary-notices")).to_contain_text(notice)
+    speaker.reload()
+    expect(speaker.locator("#glossary")).to_have_value("ID,en,fr,Domain\n1,heart,cœur,medicine\n2,pump,pompe\n")

@@ -1,5 +1,6 @@
 """The server's routes."""
 
+import asyncio
 from functools import cache, partial
 from typing import Any
 
@@ -25,7 +26,6 @@ from booth.server.room_routes import room_routes
 from booth.server.service import ROLES, Service
 from booth.server.simulstream_socket import serve_simulstream
 from booth.server.stream_socket import serve_stream
-from booth.text_files import decode_text
 
 SOCKETS = {
     "/v1/stream": serve_stream,
@@ -85,9 +85,12 @@ def build_app(service: Service) -> ASGIApp:
         return Response(described(), media_type="application/json")
 
     @app.post("/v1/glossary")
-    async def glossary(request: Request, source: str, room: str | None = None) -> dict[str, Any]:
+    async def glossary(request: Request, source: str, room: str | None = None, details: bool = False) -> dict[str, Any]:
         service.access.authorize(request, room=room)
-        return parse_glossary(decode_text(await request.body(), "The glossary"), source)
+        parsed = await asyncio.to_thread(parse_glossary, await request.body(), source)
+        if details:
+            return {"table": parsed.table, "text": parsed.sheet.as_csv(), "notices": parsed.notices}
+        return parsed.table
 
     app.include_router(room_routes(service))
     app.include_router(openai_routes(service))

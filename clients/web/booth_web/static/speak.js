@@ -69,16 +69,20 @@ async function listMicrophones() {
   $("microphone").replaceChildren(new Option("Default", ""), ...named.map(({ label, deviceId }) => new Option(label, deviceId, false, deviceId === chosen)));
 }
 
+/** Gives the glossary as CSV, which is how a workbook, or text in another encoding, can be shown and edited. */
 async function readGlossary(body) {
-  const path = `/v1/glossary?${new URLSearchParams({ source: $("source").value, room: roomId })}`;
-  glossary = body instanceof Blob || body.trim() ? await call("POST", path, body) : {};
+  const path = `/v1/glossary?${new URLSearchParams({ source: $("source").value, room: roomId, details: true })}`;
+  const { table = {}, text = "", notices = [] } = body instanceof Blob || body.trim() ? await call("POST", path, body) : {};
+  glossary = table;
+  show("glossary-notices", notices.join(" "));
   const count = new Set(Object.values(glossary).flatMap(Object.keys)).size;
   $("terms").textContent = count ? `${count} ${count === 1 ? "term" : "terms"}` : "";
+  return text;
 }
 
 async function applyGlossary(file) {
-  await readGlossary(file ?? $("glossary").value);
-  if (file) $("glossary").value = await file.text();
+  const text = await readGlossary(file ?? $("glossary").value);
+  if (file) $("glossary").value = text;
   remembered(`glossary.${roomId}`, $("glossary").value);
   if (speaker) speak();
 }
@@ -131,7 +135,11 @@ $("source").onchange = guarded(async () => {
   if (speaker) speak();
 });
 $("apply").onclick = guarded(() => applyGlossary());
-$("glossary-file").onchange = guarded(() => applyGlossary($("glossary-file").files[0]));
+$("glossary-file").onchange = guarded(() => {
+  const [file] = $("glossary-file").files;
+  $("glossary-file").value = ""; // or choosing the same file again, once it is corrected, would do nothing
+  return applyGlossary(file);
+});
 window.addEventListener("beforeunload", (event) => speaker && event.preventDefault());
 
 guarded(async () => {
