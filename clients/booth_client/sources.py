@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from booth.arrays import Floats
+from booth.audio.downmix import Downmixer
 from booth.audio.features import SAMPLE_RATE
-from booth.audio.files import audio_seconds, stream_audio
-from booth.audio.pcm import Downmixer
+from booth.audio.files import AudioFile
 from booth.errors import BadAudio
 from booth.protocol import Encoding
 
@@ -33,13 +33,23 @@ async def play(recording: Iterable[Floats], paced: bool = True) -> AsyncIterator
     yield rest
 
 
-def file_audio(path: Path, paced: bool = True) -> AsyncIterator[bytes]:
-    audio_seconds(path)  # a bad file fails now, before anything connects
-    return (piece.tobytes() async for piece in play(stream_audio(path), paced))
+def file_audio(
+    path: str | Path,
+    paced: bool = True,
+    *,
+    track: int | None = None,
+    channel: int | None = None,
+    language: str | None = None,
+) -> AsyncIterator[bytes]:
+    """A file's sound, chosen as `AudioFile` says. A bad file fails now, before anything connects."""
+    audio = AudioFile(path, track=track, channel=channel, language=language)
+    return (piece.tobytes() async for piece in play(audio, paced))
 
 
-async def microphone_audio() -> AsyncIterator[bytes]:
-    """The default input at its own rate, until Ctrl-C."""
+async def microphone_audio(*, channel: int | None = None) -> AsyncIterator[bytes]:
+    """The default input at its own rate, until Ctrl-C. `channel`, counted from 1, picks one of its channels."""
+    if channel is not None and channel < 1:
+        raise BadAudio(f"The microphone has no channel {channel}: channels are counted from 1")
     try:
         import sounddevice
     except OSError as error:
@@ -52,11 +62,18 @@ async def microphone_audio() -> AsyncIterator[bytes]:
         loop.call_soon_threadsafe(pieces.put_nowait, samples.copy())
 
     try:
-        rate = int(sounddevice.query_devices(kind="input")["default_samplerate"])
-        microphone = sounddevice.InputStream(rate, rate * PIECE_SAMPLES // SAMPLE_RATE, channels=1, callback=record)
+        device = sounddevice.query_devices(kind="input")
+        rate = int(device["default_samplerate"])
+        available = device.get("max_input_channels", 1)
+        if channel and channel > available:
+            raise BadAudio(f"The microphone has no channel {channel}. It has {available}.")
+        # Asked for one channel, a sound server mixes the pair itself, and an inverted one cancels the other.
+        channels = min(available, max(2, channel or 0))
+        block = rate * PIECE_SAMPLES // SAMPLE_RATE
+        microphone = sounddevice.InputStream(rate, block, channels=channels, callback=record)
     except sounddevice.PortAudioError as error:
         raise BadAudio(f"No microphone could be opened: {error}") from error
-    downmixer = Downmixer(rate)
+    downmixer = Downmixer(rate, channels, channel)
     interrupt = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(pieces.put_nowait, None))
     try:
         with microphone:

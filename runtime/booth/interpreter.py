@@ -10,7 +10,7 @@ from pathlib import Path
 
 from booth.arrays import Floats
 from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
-from booth.audio.files import read_audio, stream_audio
+from booth.audio.files import AudioFile, read_audio
 from booth.engine.batching import Step
 from booth.engine.bundle import Bundle
 from booth.engine.catalog import DEFAULT_MAX_STREAMS, DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
@@ -21,7 +21,7 @@ from booth.errors import BadFile, Overloaded
 from booth.glossary import Glossary
 from booth.languages import AUTO, ENGLISH, choose_language, language_code, with_scripts
 from booth.passages import Passage, gather
-from booth.protocol import Event, GlossaryTable, Latency
+from booth.protocol import Event, GlossaryTable, Latency, Text
 from booth.recognition.recognizer import Recognizer
 from booth.recognition.whisper import Whisper
 from booth.sample import SAMPLE
@@ -172,16 +172,28 @@ class Interpreter:
     ) -> Iterator[Event]:
         """The events for a recording, given as pieces of 16 kHz mono. It is decoded in whole sentences.
 
-        If reading the audio fails, the events for what was read come before the error.
+        If reading the audio fails, the events for what was read come before the error. An `AudioFile`'s events have
+        its container's times.
         """
         return self._run(self.open(source, targets, latency=None, glossary=glossary), audio)
 
     def translate_file(
-        self, path: str | Path, source: str, targets: Sequence[str] = (), glossary: GlossaryTable | None = None
+        self,
+        path: str | Path,
+        source: str,
+        targets: Sequence[str] = (),
+        glossary: GlossaryTable | None = None,
+        *,
+        track: int | None = None,
+        channel: int | None = None,
     ) -> dict[str, list[Passage]]:
-        """The sentences of an audio or video file, by language code. The source's are the transcript."""
+        """The sentences of an audio or video file, by language code. The source's are the transcript.
+
+        `track` and `channel` count from 1, and are chosen as `AudioFile` says where they are left out.
+        """
+        audio = AudioFile(path, track=track, channel=channel, language=source)
         passages: dict[str, list[Passage]] = {language_code(language): [] for language in (source, *targets)}
-        return gather(self.interpret(stream_audio(Path(path)), source, targets, glossary), passages)
+        return gather(self.interpret(audio, source, targets, glossary), passages)
 
     def translate_text(
         self, lines: Sequence[str], source: str, target: str, first_line: int = 1, glossary: GlossaryTable | None = None
@@ -211,6 +223,12 @@ class Interpreter:
         stream.expect(self._loader.submit(self._change, self._wishes[stream], language, with_listener=True))
 
     def _run(self, stream: Stream, audio: Iterable[Floats]) -> Iterator[Event]:
+        def events() -> Iterator[Event]:
+            for event in stream.take_events():
+                if isinstance(audio, AudioFile) and isinstance(event, Text):
+                    event = audio.timeline.retime(event)
+                yield event
+
         failure = None
         with closing(stream):
             try:
@@ -218,11 +236,11 @@ class Interpreter:
                     stream.feed(samples)
                     if stream.listener.backlog >= FILE_BATCH_FRAMES:
                         self.advance(stream)
-                        yield from stream.take_events()
+                        yield from events()
             except BadFile as error:
                 failure = error
             stream.end()
             self.advance(stream)
-            yield from stream.take_events()
+            yield from events()
         if failure:
             raise failure

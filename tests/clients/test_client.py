@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import soxr
 
@@ -19,7 +20,18 @@ from booth.sample import SAMPLE, SAMPLE_TEXT
 from booth_client import ServerError, connect
 from booth_client.sources import ENCODING, file_audio, microphone_audio
 from booth_client.transport import socket_url
-from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, SAMPLE_WORDS, booth, seconds, text_of, words, write_media
+from tests.helpers import (
+    FIRST_SECONDS,
+    FIRST_SENTENCE,
+    SAMPLE_WORDS,
+    booth,
+    pcm16,
+    seconds,
+    text_of,
+    words,
+    write_media,
+)
+from tests.media import Track, inverted, write_tracks
 
 
 async def test_the_python_client(server):
@@ -109,3 +121,20 @@ def test_a_missing_server_is_named():
         done = booth("stream", SAMPLE, "--from", "en", "--url", f"127.0.0.1:{closed.getsockname()[1]}")
     assert done.returncode == 1
     assert "Is `booth serve` running?" in done.stderr
+
+
+def test_the_command_plays_the_chosen_track_and_channel(server, sample, tmp_path):
+    speech = seconds(sample, 0, FIRST_SECONDS)
+    second = Track(np.stack([speech * 0, speech], axis=1))
+    path = write_tracks(tmp_path / "talk.mkv", Track(speech[::-1]), second)
+    arguments = "stream", path, "--from", "en", "--url", server, "--fast", "--track", 2, "--channel"
+    assert words(booth(*arguments, 2).stdout) == ["en", *FIRST_SENTENCE]
+    assert "No words were heard" in booth(*arguments, 1).stderr
+
+
+async def test_inverted_stereo_on_the_socket_gives_its_words(server, sample):
+    async def audio():
+        yield pcm16(inverted(seconds(sample, 0, FIRST_SECONDS)))
+
+    async with connect(server, source="en", channels=2) as connection:
+        assert words(text_of([event async for event in connection.interpret(audio())])) == FIRST_SENTENCE

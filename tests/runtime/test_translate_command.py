@@ -1,15 +1,18 @@
+import errno
 import json
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from booth.cli.main import app
-from booth.errors import UnsupportedLanguage
+from booth.errors import BadFile, UnsupportedLanguage
 from booth.sample import SAMPLE
-from tests.helpers import FIRST_SENTENCE, SAMPLE_WORDS, booth, words, write_media
+from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, SAMPLE_WORDS, booth, seconds, words, write_media
+from tests.media import Track, inverted, write_tracks
 
 
 @pytest.fixture
@@ -87,3 +90,49 @@ def test_text_in_another_encoding_is_named(translate, tmp_path, encoding):
 def test_a_missing_route_lists_the_others(translate):
     with pytest.raises(UnsupportedLanguage, match="Available: de, fr, ro"):
         translate(SAMPLE, "--from", "en", "--to", "Japanese")
+
+
+def test_cues_follow_the_clock_of_a_late_jumping_and_inverted_track(translate, sample, tmp_path):
+    speech = np.tile(seconds(sample, 0, 3), 2)
+    track = Track(inverted(speech), clock=lambda time: 5 + time + 7200 * (time >= 2.9))
+    video = write_tracks(tmp_path / "talk.mkv", Track(speech, "fre"), track, video_seconds=1)
+    cues = translate(video, "--from", "en", "--track", 2, "--format", "srt").stdout.strip().split("\n\n")
+    starts = [cue.split("\n")[1][:12] for cue in cues]
+    assert "00:00:05,000" <= starts[0] < "00:00:05,200"
+    assert "02:00:07,900" <= starts[1] < "02:00:08,200"  # the sound is back 0.1 s before the words
+    assert [words(cue.split("\n", 2)[2]) for cue in cues] == [FIRST_SENTENCE] * 2
+
+
+def test_a_channel_is_chosen_and_one_without_words_gets_a_notice(translate, sample, tmp_path, caplog):
+    speech = seconds(sample, 0, FIRST_SECONDS)
+    call = write_tracks(tmp_path / "call.wav", Track(np.stack([speech * 0, speech], axis=1)))
+    assert words(translate(call, "--from", "en", "--channel", 2).stdout) == FIRST_SENTENCE
+    assert "No words" not in caplog.text
+    done = translate(call, "--from", "en", "--channel", 1)
+    assert (done.exit_code, done.stdout) == (0, "")
+    assert f"No words were heard in {call}" in caplog.text
+
+
+def test_a_full_disk_leaves_the_earlier_output(translate, tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (tmp_path / "notes.txt").write_text("Hello.\n")
+    (tmp_path / "notes.de.txt").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", fail)
+    done = translate("--text", tmp_path / "notes.txt", "--from", "en", "--to", "de", "--output-dir", tmp_path)
+    assert done.exit_code == 1
+    assert "No space left" in " ".join(done.stderr.split())
+    assert (tmp_path / "notes.de.txt").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("option", [["--glossary"], []])
+def test_an_output_never_replaces_an_input(tmp_path, option, linked):
+    own = tmp_path / ("terms.txt" if linked else "talk.fr.txt")
+    own.write_text("en,fr\npump,pompe\n")
+    if linked:
+        (tmp_path / "talk.fr.txt").hardlink_to(own)
+    arguments = ["translate", "talk.wav", *option, own, "--from", "en", "--to", "fr", "--output-dir", tmp_path]
+    with pytest.raises(BadFile, match="would overwrite the input"):
+        CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

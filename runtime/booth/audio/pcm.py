@@ -1,10 +1,9 @@
 """Raw PCM bytes, in pieces of any length, to 16 kHz mono."""
 
 import numpy as np
-import soxr
 
 from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
+from booth.audio.downmix import Downmixer
 from booth.errors import BadAudio
 from booth.protocol import SAMPLE_BYTES, Encoding
 
@@ -27,27 +26,13 @@ _MULAW = _mulaw_table()
 
 def is_sound(samples: Floats) -> bool:
     """False for NaN too."""
-    return bool(np.all(np.abs(samples) <= LARGEST_FLOAT))
-
-
-class Downmixer:
-    """Float samples of any rate, [samples, channels], to 16 kHz mono."""
-
-    def __init__(self, rate: int) -> None:
-        self._resampler = None if rate == SAMPLE_RATE else soxr.ResampleStream(rate, SAMPLE_RATE, 1)
-
-    def __call__(self, samples: Floats, last: bool = False) -> Floats:
-        mono: Floats = samples.mean(axis=1)
-        return self._resampler.resample_chunk(mono, last) if self._resampler else mono
-
-    def finish(self) -> Floats:
-        return self(np.zeros((0, 1), np.float32), last=True)
+    return bool(samples.min(initial=0) >= -LARGEST_FLOAT and samples.max(initial=0) <= LARGEST_FLOAT)
 
 
 class PcmDecoder:
     def __init__(self, encoding: Encoding, rate: int, channels: int) -> None:
         self._encoding, self._channels = encoding, channels
-        self._downmixer = Downmixer(rate)
+        self._downmixer = Downmixer(rate, channels)
         self._pending = b""
         self._header_checked = False
         self._unprobed = b""
@@ -73,7 +58,7 @@ class PcmDecoder:
         return self._downmixer(samples.reshape(-1, self._channels))
 
     def finish(self) -> Floats:
-        """What the resampler still holds."""
+        """What the mixer and the resampler still hold."""
         return self._downmixer.finish()
 
     def _check_header(self) -> None:

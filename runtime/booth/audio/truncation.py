@@ -11,20 +11,21 @@ UNKNOWN_RIFF_SIZE = 0x7FFF_0000  # writers to a pipe put a number at least this 
 PEEKED_BYTES = 1 << 17  # more than an Ogg page
 
 
-def declared_seconds(container: InputContainer) -> float | None:
-    stream = container.streams.audio[0]
+def declared_seconds(container: InputContainer, stream: av.AudioStream) -> float | None:
+    if container.format.name.startswith("matroska") and "DURATION" in stream.metadata:
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        return 3600 * hours + 60 * minutes + seconds
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     if container.duration and len(container.streams) == 1:
         return container.duration / av.time_base
-    if container.format.name.startswith("matroska") and "DURATION" in stream.metadata:
-        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
-        return 3600 * hours + 60 * minutes + seconds
     return None
 
 
-def is_cut_short(file: IO[bytes], container: InputContainer, reached: float) -> bool:
-    """`reached` is the time at which its decoded audio ends."""
+def is_cut_short(
+    file: IO[bytes], container: InputContainer, stream: av.AudioStream, reached: float, others_reached: float
+) -> bool:
+    """`reached` is the time at which the track's decoded audio ends, and `others_reached` is for the other streams."""
     size, kind = file.seek(0, os.SEEK_END), container.format.name
     file.seek(0)
     head = file.read(PEEKED_BYTES)
@@ -37,4 +38,6 @@ def is_cut_short(file: IO[bytes], container: InputContainer, reached: float) -> 
         return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
     if kind in ("aac", "mp3") and b"Xing" not in head and b"Info" not in head:
         return False  # its duration is FFmpeg's guess from the first frames' bit rate
-    return reached < (declared_seconds(container) or 0) - SHORTFALL_SECONDS
+    if not kind.startswith("mov"):  # elsewhere, a track that is shorter than the video may declare the whole's duration
+        reached = max(reached, others_reached)
+    return reached < (declared_seconds(container, stream) or 0) - SHORTFALL_SECONDS

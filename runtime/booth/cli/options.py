@@ -24,12 +24,18 @@ WhisperName = Annotated[
     str | None,
     Option("--whisper", help="For the languages that the recognizer lacks, or none.", show_default="whisper-small"),
 ]
-GlossaryFile = Annotated[Path | None, Option("--glossary", help="A CSV or TSV file of terms, by language.")]
+GlossaryFile = Annotated[Path | None, Option("--glossary", help="A CSV, TSV or .xlsx file of terms, by language.")]
+Track = Annotated[
+    int | None,
+    Option(min=1, help="The audio track, counted from 1.", show_default="the one in --from, or the file's default"),
+]
+Channel = Annotated[int | None, Option(min=1, help="The one channel to hear, counted from 1.", show_default="all")]
 DeviceName = Annotated[str, Option("--device", envvar="BOOTH_DEVICE", help="auto, cpu, cuda, cuda:N or webgpu.")]
 FixedStep = Annotated[bool, Option("--fixed-step", help="Never lengthen steps, so that text doesn't depend on load.")]
 Datasets = Annotated[list[str], Argument(help="Manifests or folders. PATH:PREFIX chooses audio files by name.")]
 Output = Annotated[Path, Option(help="Results are added to those in this folder.")]
 RESULTS = Path("bench-results")
+NO_WORDS = "No words were heard in %s. If it has speech, check --from, or try another --track or --channel."
 
 
 def split_targets(targets: list[str]) -> list[str]:

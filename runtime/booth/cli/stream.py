@@ -1,15 +1,18 @@
 import asyncio
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from booth.cli.options import GlossaryFile, Source, Targets, split_targets
+from booth.cli.options import NO_WORDS, Channel, GlossaryFile, Source, Targets, Track, split_targets
 from booth.languages import language_code
 from booth.protocol import DEFAULT_URL, Latency
 from booth.sample import SAMPLE
 from booth.text_files import read_text
+
+log = logging.getLogger(__name__)
 
 
 def stream(
@@ -21,6 +24,8 @@ def stream(
     url: str = DEFAULT_URL,
     latency: Latency = "balanced",
     glossary: GlossaryFile = None,
+    track: Track = None,
+    channel: Channel = None,
     room: Annotated[str | None, Option(help="Speak in the room with this id.")] = None,
     key: Annotated[str | None, Option(envvar="BOOTH_KEY", help="The server's key, or the room's.")] = None,
     fast: Annotated[bool, Option("--fast", help="Send the file as fast as the server takes it.")] = False,
@@ -37,7 +42,12 @@ def stream(
 
     if (file is not None) + mic + sample != 1:
         raise BadParameter("give one of FILE, --mic and --sample")
-    audio = microphone_audio() if mic else file_audio(file or SAMPLE, paced=not fast)
+    if mic and track:
+        raise BadParameter("--track is for a file. The microphone takes --channel")
+    if mic:
+        audio = microphone_audio(channel=channel)
+    else:
+        audio = file_audio(file or SAMPLE, paced=not fast, track=track, channel=channel, language=source)
     references = _read_references(reference or [], source, split_targets(targets))
     if references:  # imported now, so that a missing extra shows before the talk and not after it
         from booth_bench.quality import whole_text_score
@@ -53,6 +63,8 @@ def stream(
         key=key,
     )
     texts = asyncio.run(caption(opening, audio, as_json, paced=not fast))
+    if file and not any(texts.values()):
+        log.warning(NO_WORDS, file)
     for language, text in references.items():
         print(
             whole_text_score(text, texts.get(language, ""), language, language == language_code(source)),

@@ -1,4 +1,5 @@
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from booth.cli.options import (
+    NO_WORDS,
+    Channel,
     DeviceName,
     GlossaryFile,
     RecognizerName,
     Source,
     Targets,
+    Track,
     TranslatorNames,
     WhisperName,
     split_targets,
@@ -22,10 +26,11 @@ from booth.errors import BadFile
 from booth.formats import WRITERS, Format
 from booth.languages import AUTO, language_code, language_name
 from booth.passages import Passage, gather
-from booth.protocol import Event, GlossaryTable, Language, Text
-from booth.text_files import read_lines
+from booth.protocol import Done, Event, GlossaryTable, Language, Text
+from booth.text_files import read_lines, write_text
 
 if TYPE_CHECKING:
+    from booth.audio.files import AudioFile
     from booth.interpreter import Interpreter
 
 CHUNK_LINES = 2048
@@ -44,30 +49,37 @@ def translate(
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     whisper: WhisperName = None,
     glossary: GlossaryFile = None,
+    track: Track = None,
+    channel: Channel = None,
     device: DeviceName = "auto",
 ) -> None:
     """Translate files, without a server. Where --to is the source, or is left out, they are transcribed."""
+    from booth.audio.files import AudioFile
     from booth.glossary import read_glossary
     from booth.interpreter import Interpreter
 
     languages = list(dict.fromkeys(map(language_code, split_targets(targets) or [source])))
     if text and not (targets and output_format == "txt"):
         raise BadParameter("--text needs --to, and writes txt only")
+    if text and (track or channel):
+        raise BadParameter("--track and --channel are for audio, and not for --text")
     if output_format in ("srt", "vtt") and len(files) * len(languages) > 1 and not output_dir:
         raise BadParameter("subtitles for several files or languages need --output-dir")
-    outputs = _plan_outputs(files, languages, output_format, output_dir) if output_dir else {}
+    outputs = _plan_outputs(files, glossary, languages, output_format, output_dir) if output_dir else {}
 
-    interpreter, failed = Interpreter(recognizer, translators, device=device, whisper=whisper), False
     terms = read_glossary(glossary, source) if glossary else {}
+    interpreter = Interpreter(recognizer, translators, device=device, whisper=whisper)
+    failed = False
     for file in files:
-        if text:
-            results = _translate_text(interpreter, file, source, languages, terms)
-        else:
-            results = _translate_audio(interpreter, file, source, languages, terms, output_format)
         try:
+            if text:
+                results = _translate_text(interpreter, file, source, languages, terms)
+            else:
+                audio = AudioFile(file, track=track, channel=channel, language=source)
+                results = _translate_audio(interpreter, audio, source, languages, terms, output_format)
             for language, result in results:
                 if output_dir:
-                    outputs[file, language if language in languages else AUTO].write_text(result, encoding="utf-8")
+                    write_text(outputs[file, language if language in languages else AUTO], result)
                 else:
                     sys.stdout.write(result)
                     sys.stdout.flush()
@@ -77,11 +89,25 @@ def translate(
     raise Exit(failed)
 
 
-def _plan_outputs(files: list[Path], languages: list[str], suffix: str, folder: Path) -> dict[tuple[Path, str], Path]:
+def _identity(path: Path) -> tuple[int, int] | str:
+    """The same for all of a file's names: its links, and its spellings where the disk ignores case."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+def _plan_outputs(
+    files: list[Path], glossary: Path | None, languages: list[str], suffix: str, folder: Path
+) -> dict[tuple[Path, str], Path]:
     outputs = {(file, code): folder / f"{file.stem}.{code}.{suffix}" for file in files for code in languages}
-    taken = {file.resolve(): file for file in files}
+    inputs = {_identity(path): path for path in (*files, glossary) if path}
+    taken: dict[Path, Path] = {}
     for (file, _), output in outputs.items():
-        if (other := taken.setdefault(output.resolve(), file)) != file:
+        if overwritten := inputs.get(_identity(output)):
+            raise BadFile(f"{output} would overwrite the input {overwritten}. Choose another --output-dir.")
+        if (other := taken.setdefault(output, file)) != file:
             raise BadFile(f"{file} and {other} both need {output}. Rename one, or translate them separately.")
     folder.mkdir(parents=True, exist_ok=True)
     return outputs
@@ -91,6 +117,8 @@ def _translate_text(
     interpreter: "Interpreter", file: Path, source: str, targets: list[str], terms: GlossaryTable
 ) -> Iterator[tuple[str, str]]:
     lines = read_lines(file)
+    if not any(line.strip() for line in lines):
+        log.warning("%s has no words.", file)
     for target in targets:
         interpreter.translate_text([], source, target)  # refuses a wrong language before any work, and loads the model
     for target in targets:
@@ -109,25 +137,30 @@ def _translate_text(
 
 
 def _translate_audio(
-    interpreter: "Interpreter", file: Path, source: str, targets: list[str], terms: GlossaryTable, output_format: Format
+    interpreter: "Interpreter",
+    audio: "AudioFile",
+    source: str,
+    targets: list[str],
+    terms: GlossaryTable,
+    output_format: Format,
 ) -> Iterator[tuple[str, str]]:
     """A file that is cut short gives the text that it holds, and then its error."""
-    from booth.audio.files import audio_seconds, stream_audio
-
     passages: dict[str, list[Passage]] = {target: [] for target in targets}
-    seconds, failure = audio_seconds(file), None
-    events = interpreter.interpret(stream_audio(file), source, [code for code in targets if code != AUTO], terms)
+    failure = None
+    events = interpreter.interpret(audio, source, [code for code in targets if code != AUTO], terms)
 
     def shown(event: Event) -> Event:
         if isinstance(event, Text):
             progress.update(bar, completed=event.audio_time)
         elif isinstance(event, Language):
-            log.info("%s is in %s", file, language_name(event.language))
+            log.info("%s is in %s", audio.path, language_name(event.language))
+        elif isinstance(event, Done) and not event.stats.words:
+            log.warning(NO_WORDS, audio.path)
         return event
 
     try:
         with progress_bar() as progress:
-            bar = progress.add_task("Translating", total=seconds)
+            bar = progress.add_task("Translating", total=audio.seconds)
             gather(map(shown, events), passages)
     except BadFile as error:
         failure = error

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from booth.arrays import Floats
 from booth.audio.features import SAMPLE_RATE
-from booth.audio.files import Upload, audio_seconds, stream_audio
+from booth.audio.files import AudioFile, Upload
 from booth.errors import BadMessage, BoothError, Overloaded, TooLarge, explain
 from booth.formats import MEDIA_TYPES, WRITERS, whole_text
 from booth.languages import AUTO, ENGLISH, language_name
@@ -46,8 +46,9 @@ def _piece(audio: Iterator[Floats]) -> Floats:
     return np.concatenate(pieces)
 
 
-async def _play(upload: Upload, session: Session) -> None:
-    audio, count = stream_audio(upload), 0
+async def _play(file: AudioFile, session: Session) -> None:
+    audio = iter(file)
+    count = 0
     try:
         while not (session.is_ending or session.last) and len(samples := await asyncio.to_thread(_piece, audio)):
             if (count := count + len(samples)) > MAX_UPLOAD_SECONDS * SAMPLE_RATE:
@@ -105,7 +106,7 @@ def _result(passages: list[Passage], fields: _Fields, language: str, seconds: fl
 def openai_routes(service: Service) -> APIRouter:
     router, places = APIRouter(prefix="/v1"), asyncio.Semaphore(MAX_UPLOADS)
 
-    async def start(request: Request, target: str | None, held: AsyncExitStack) -> tuple[Session, _Fields]:
+    async def start(request: Request, target: str | None, held: AsyncExitStack) -> tuple[Session, AudioFile, _Fields]:
         if places.locked():
             raise Overloaded(f"The server is working on {MAX_UPLOADS} uploads")
         await held.enter_async_context(places)
@@ -117,30 +118,34 @@ def openai_routes(service: Service) -> APIRouter:
         except ValidationError as error:
             raise BadMessage(explain(error)) from error
         upload = Upload((file.filename or "The upload")[:200], file.file)
-        if (await asyncio.to_thread(audio_seconds, upload) or 0) > MAX_UPLOAD_SECONDS:
+        source = fields.language or service.default_source
+        audio = await asyncio.to_thread(AudioFile, upload, language=source)
+        if (audio.seconds or 0) > MAX_UPLOAD_SECONDS:
             raise TooLarge(TOO_LONG)
         await service.loaded.wait()
-        opening = Start(source=fields.language or service.default_source, targets=[target] if target else [])
+        opening = Start(source=source, targets=[target] if target else [])
         held.callback(service.sessions.forget, session := await service.sessions.open_recording(opening))
-        held.push_async_callback(_stop, session, asyncio.create_task(_play(upload, session)))
-        return session, fields
+        held.push_async_callback(_stop, session, asyncio.create_task(_play(audio, session)))
+        return session, audio, fields
 
     async def respond(request: Request, target: str | None) -> Response:
         service.access.authorize(request)
         async with AsyncExitStack() as held:
-            session, fields = await start(request, target, held)
+            session, audio, fields = await start(request, target, held)
             if fields.stream:
                 return _HeldStream(_server_events(session, target), held.pop_all())
             passages: list[Passage] = []
 
             async def collect() -> None:
                 async for event in _commits(session, target):
-                    add_commit(passages, event)
+                    add_commit(passages, audio.timeline.retime(event))
 
             await sockets.until_first(collect(), _gone(request))
         if not isinstance(last := session.last, Done):
             return error_response(last or Error.of(BoothError()))
-        return _result(passages, fields, target or session.stream.transcript.language, last.stats.audio_seconds)
+        seconds = audio.timeline.clock_time(last.stats.audio_seconds)
+        language = target or session.stream.transcript.language
+        return await asyncio.to_thread(_result, passages, fields, language, seconds)
 
     @router.post("/audio/transcriptions")
     async def transcribe(request: Request) -> Response:

@@ -67,3 +67,16 @@ def test_a_container_declared_as_pcm_is_named(sample, tmp_path, name, codec, kin
 def test_samples_that_are_no_numbers_are_refused(value):
     with pytest.raises(BadAudio, match="NaN"):
         decode(np.array([0, 0.1, value], "<f4").tobytes(), "pcm_f32le")
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(-1, 0), (-0.7, 0), (-1, 0.2), (1, 0), (0, 0)])
+def test_live_stereo_keeps_its_speech_however_it_is_wired(sample, gain, offset):
+    speech = seconds(sample, 0, 3)
+    heard = decode(pcm16(np.stack([speech, gain * speech], axis=1) + offset), channels=2, sizes=[641])
+    np.testing.assert_allclose(np.abs(heard), np.abs(speech) * (1 + abs(gain)) / 2, atol=1e-3)
+
+
+def test_a_cable_that_is_changed_in_mid_stream_is_followed(sample):
+    right = np.concatenate([seconds(sample, 0, 3), -seconds(sample, 3, 9)])
+    heard = decode(pcm16(np.stack([seconds(sample, 0, 9), right], axis=1)), channels=2)
+    np.testing.assert_allclose(np.abs(seconds(heard, 5)), np.abs(seconds(sample, 5, 9)), atol=1e-3)
