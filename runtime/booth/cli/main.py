@@ -13,10 +13,10 @@ from booth.cli.translate import translate
 from booth.console import show_error, show_logs
 from booth.errors import BoothError
 
-EXTRAS = {"onnxruntime": "cpu", "accelerate": "train", "scipy": "train", "librosa": "train", "tensorboard": "train"}
+EXTRAS = {"onnxruntime": "cpu", "transformers": "bench-device", "redis": "cluster"}
+EXTRAS |= dict.fromkeys(["accelerate", "librosa", "num2words", "scipy", "tensorboard"], "train")
 EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
 EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebleu", "whisper_normalizer"], "bench")
-EXTRAS |= {"transformers": "bench-device", "redis": "cluster"}
 
 app = typer.Typer(help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(context_settings={"auto_envvar_prefix": "BOOTH"})(serve)
