@@ -6,6 +6,11 @@ shift
 libri=$data/librispeech-test-other
 long=$data/fleurs-en:en_long
 
+# The talk that is left out, OiqEWDVtWk, is for tuning. The two others play beside en_long, in turn.
+talks() {
+    booth bench talks "$long" "$data/talks:acl,myf" --from en --to de --streams 2
+}
+
 live() {
     booth bench live "$long" --from en --to fr
     booth bench live "$libri" --from en --to fr --peers
@@ -53,6 +58,11 @@ soak() {
 }
 
 # The parts below don't depend on the clock.
+faithfulness() {
+    booth bench faithfulness "$data"/talk-text/*.tsv.gz --news "$data/ntrex/ntrex128.tsv.gz" --from en --to fr,de
+    booth bench faithfulness --speech --from en --to fr,de
+}
+
 languages() {
     booth bench languages "$data"/fleurs-{en,fr,de,zh} "$data/speechocean-accented" "$data/fsdd"
 }
@@ -89,6 +99,8 @@ float16() {
     booth bench float16 "$libri" "$long" --from en --to fr
 }
 
-for part in ${*:-live capacity text files routes room overload interfaces soak languages glossary settings robustness offline float16}; do
+parts="talks live capacity text files routes room overload interfaces soak"
+parts+=" faithfulness languages glossary settings robustness offline float16"
+for part in ${*:-$parts}; do
     $part
 done

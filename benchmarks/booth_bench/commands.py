@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from booth.errors import BadFile
+from booth.errors import BadFile, BoothError
 from booth.interpreter import Interpreter
 from booth.languages import language_code
 from booth.protocol import Latency
@@ -17,6 +17,8 @@ from booth_bench.capacity import Bound, find_capacity
 from booth_bench.datasets import playlist, read_dataset, with_noise
 from booth_bench.drivers import BoothDriver, Driver, WhisperLiveKitDriver
 from booth_bench.exhibits import Table
+from booth_bench.faithfulness.challenge import read_challenges
+from booth_bench.faithfulness.runs import Faithfulness, read_text_set
 from booth_bench.live import Material, label_times, run_live
 from booth_bench.peers import LIVEKIT_SETTINGS, SAME_WHISPER_SETTINGS, LiveKitSetting, Peers
 from booth_bench.report import write_report
@@ -24,6 +26,7 @@ from booth_bench.results import ResultsFolder, Throughput, run_key
 from booth_bench.scoring import Scores
 from booth_bench.servers import Server, booth_server, providers
 from booth_bench.tables import print_tables
+from booth_bench.talks import compare_with_files, pooled, split_by_set, translate_files
 from booth_bench.word_logs import RunLog
 
 SPARE_SLOTS = 2  # for a stream that opens as another closes
@@ -41,6 +44,18 @@ class Target:
     is_livekit: bool = False
     latency: Latency = "balanced"
     fixed_step: bool = False
+
+
+@dataclass(frozen=True)
+class FaithfulnessSets:
+    """What `booth bench faithfulness` translates."""
+
+    tables: Sequence[Path]
+    news: Sequence[Path]
+    challenge: Path | None
+    tune: bool = False
+    every: int = 1
+    spoken_streams: int | None = None  # with this, the challenge set is spoken, so many sentences at once
 
 
 class Bench:
@@ -86,6 +101,44 @@ class Bench:
             for material in materials:
                 run = run_live(server, driver, material if is_ours else replace(material, targets=()), streams, paced)
                 self.folder.add_live(run)
+
+    def talks(self, target: Target, materials: Sequence[Material], streams: int, paced: bool) -> None:
+        """The sets are played as one run, so that a short one needn't wait for a long one."""
+        offline = translate_files(self.interpreter, pooled(materials))
+        self.folder.keep_log(offline)
+        for server, driver in self._systems(target, materials[0], streams):
+            run = run_live(server, driver, pooled(materials), streams, paced)
+        run.model_labelled_times = offline.model_labelled_times
+        live_runs = split_by_set(run, materials)
+        scores = [self.folder.add_live(each) for each in live_runs]
+        self.add([compare_with_files(live_runs, scores, split_by_set(offline, materials))])
+
+    def faithfulness(self, sets: FaithfulnessSets, source: str, targets: Sequence[str]) -> None:
+        source = language_code(source)
+        targets = [code for code in dict.fromkeys(map(language_code, targets)) if code != source]
+        if not targets:
+            raise BoothError("--to needs a language other than the source")
+        # Every file is read first, so that a bad one doesn't end a long run.
+        text_sets = [
+            read_text_set(path, source, targets, is_news, sets.tune, sets.every)
+            for paths, is_news in ((sets.tables, False), (sets.news, True))
+            for path in paths
+        ]
+        runs = Faithfulness(self.folder, self.interpreter, Path(self._models[1]).name, source, targets)
+        if sets.challenge:
+            challenges = [each for each in read_challenges(sets.challenge) if source in each.texts][:: sets.every]
+            name = sets.challenge.stem + (f", 1 in {sets.every}" if sets.every > 1 else "")
+            if not challenges and not text_sets:
+                raise BadFile(f"{sets.challenge} has no {source} sentences. Name a table that has.")
+            if not challenges:
+                log.warning("%s has no %s sentences, and is left out", sets.challenge, source)
+            elif sets.spoken_streams:
+                with self._server(Target(fixed_step=True), sets.spoken_streams) as server:
+                    runs.speak_challenges(name, challenges, server, sets.spoken_streams)
+            else:
+                runs.run_challenges(name, challenges)
+        for text_set in text_sets:
+            runs.run_table(text_set)
 
     def capacity(self, target: Target, materials: Sequence[Material], bound: Bound, first: int, most: int) -> None:
         for server, driver in self._systems(target, materials[0], most):

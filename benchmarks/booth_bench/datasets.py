@@ -65,12 +65,16 @@ def _read_folder(folder: Path, targets: Sequence[str]) -> list[Utterance]:
 
 
 def read_dataset(path: Path, source: str, targets: Sequence[str] = (), only: str = "") -> list[Recording]:
-    """A recording for each audio file whose name starts with `only`, from its first utterance to its last."""
+    """A recording for each audio file whose name starts with `only`, from its first utterance to its last.
+
+    Commas in `only` separate several such prefixes.
+    """
+    prefixes = tuple(prefix for prefix in only.split(",") if prefix) or ("",)
     if (path / "manifest.jsonl").exists():
         path /= "manifest.jsonl"
     by_file: dict[Path, list[Utterance]] = defaultdict(list)
     for row in _read_folder(path, targets) if path.is_dir() else read_manifest(path):
-        if row.audio.name.startswith(only) and language_code(row.language or source) == source:
+        if row.audio.name.startswith(prefixes) and language_code(row.language or source) == source:
             by_file[row.audio].append(row)
     if not by_file:
         raise BadFile(f"{path} has no {source} recordings" + (f" whose names start with {only!r}" if only else ""))

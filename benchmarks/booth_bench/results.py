@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Sequence
 from datetime import date
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +16,7 @@ from booth.errors import BadFile, explain
 from booth.text_files import read_text
 from booth_bench.capacity import Capacity
 from booth_bench.exhibits import Table
+from booth_bench.faithfulness.findings import Findings, Line, as_tsv
 from booth_bench.intervals import Estimate
 from booth_bench.live import Material
 from booth_bench.scoring import Scores, score
@@ -42,6 +44,7 @@ class Results(BaseModel):
     live: dict[str, Scores] = {}
     capacity: dict[str, Capacity] = {}
     throughput: dict[str, Throughput] = {}
+    faithfulness: dict[str, Findings] = {}
     tables: dict[str, Table] = {}
 
 
@@ -102,6 +105,13 @@ class ResultsFolder:
 
     def add_throughput(self, throughput: Throughput) -> None:
         self.results.throughput[_slug(throughput.task, throughput.system)] = throughput
+        self.save()
+
+    def add_findings(self, findings: Findings, lines: Sequence[Line]) -> None:
+        key = _slug(findings.translator, findings.name, findings.source, findings.target)
+        (outputs := self.path / "outputs").mkdir(exist_ok=True)
+        (outputs / f"{key}.tsv").write_text(as_tsv(lines), encoding="utf-8")
+        self.results.faithfulness[key] = findings
         self.save()
 
     def add_table(self, table: Table) -> None:

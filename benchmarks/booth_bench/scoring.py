@@ -119,10 +119,15 @@ def _score_translation(logs: list[RecordingLog], language: str, paced: bool) -> 
     )
 
 
+def referenced(run: RunLog, language: str) -> list[RecordingLog]:
+    """The recordings that have a reference translation throughout."""
+    return [log for log in run.recordings if all(language in each.translations for each in log.references)]
+
+
 def score(run: RunLog) -> Scores:
     translations = {}
     for language in run.targets:
-        if logs := [log for log in run.recordings if all(language in each.translations for each in log.references)]:
+        if logs := referenced(run, language):
             translations[language] = _score_translation(logs, language, run.paced)
     stages: Counter[str] = Counter()
     for log in run.recordings:

@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from booth_bench.exhibits import NONE, Table
+from booth_bench.faithfulness.tables import faithfulness_tables
 from booth_bench.lag import Spread
 from booth_bench.quality import BY_CHARACTER
 from booth_bench.results import Results
@@ -132,6 +133,7 @@ def tables(results: Results) -> list[Table]:
     start = [{"Start to ready, s": f"{results.start_seconds:.1f}"}] if results.start_seconds else []
     every = [_transcripts(runs), _translations(runs), _lengths(runs), _speed(runs), *_capacity(results)]
     every += [_throughput(results), Table(title="Start", note="With the bundles prepared.", rows=start)]
+    every += faithfulness_tables(list(results.faithfulness.values()))
     return [table for table in [*every, *results.tables.values()] if table.rows]
 
 
