@@ -37,6 +37,10 @@ class Policy:
 
 POLICIES: dict[Latency, Policy] = {
     "low": Policy(Pace(2, CommitRule(sure=3, agreed=5)), Caution(words=1, share=0.25, patience=2), 8),
-    "balanced": Policy(Pace(3, CommitRule(sure=7, agreed=10)), Caution(words=2, share=0.3, patience=3), 14),
-    "quality": Policy(Pace(6, CommitRule(sure=12, agreed=14, last=14)), Caution(words=4, share=0.3, patience=6), 24),
+    "balanced": Policy(
+        Pace(3, CommitRule(sure=7, agreed=10), look_after=18), Caution(words=2, share=0.3, patience=3), 14
+    ),
+    "quality": Policy(
+        Pace(6, CommitRule(sure=12, agreed=14, last=14), look_after=18), Caution(words=4, share=0.3, patience=6), 24
+    ),
 }

@@ -13,8 +13,10 @@ from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 from booth.audio.gate import Boundary, Frame, SpeechGate
 from booth.audio.pcm import is_sound
 from booth.errors import BadAudio
+from booth.languages import ENGLISH
 from booth.protocol import Ack, Done, Event, Language, Stats, Text
 from booth.recognition.detection import Detector
+from booth.recognition.numbers import NumberWriter
 from booth.recognition.transcript import Narration, Transcript
 from booth.translation.incremental import Translation
 from booth.translation.sentence import Sentence
@@ -68,7 +70,8 @@ class Stream:
         self.past, self._client_rate = past, client_rate
         self._on_detection, self._on_close = on_detection, on_close
         self._first_frame = round((past.seconds + past.samples / client_rate) / FRAME_SECONDS)
-        self._gate = SpeechGate(self._first_frame)
+        self._gate = SpeechGate(self._first_frame, listener.silence_frames)
+        self._numbers = NumberWriter()
         self._changes: deque[Future[Change]] = deque()
         self._events: deque[Event] = deque()
         self._samples = self._speech_frames = 0
@@ -146,7 +149,8 @@ class Stream:
 
     def recognized(self, jobs: list[Any]) -> None:
         for heard in self.listener.finish(jobs):
-            self._emit(self.transcript.add(heard))
+            written = self._numbers.rewrite(heard) if self.transcript.language == ENGLISH else heard
+            self._emit(self.transcript.add(written))
         if isinstance(self.listener, Detector) and (language := self.listener.language):
             self.transcript.language = language
             self._events.append(Language(language=language, probability=round(self.listener.probability, 3)))
@@ -194,7 +198,7 @@ class Stream:
         """Up to the sentence that is still open, at most once for each second of audio."""
         if self.done:
             return
-        frames = [self._gate.undecided_from, self.listener.undecided_from]
+        frames = [self._gate.undecided_from, self.listener.undecided_from, self._numbers.undecided_from]
         times = [frame * FRAME_SECONDS for frame in frames if frame is not None]
         opened = [self.transcript.open_since, *(translation.open_since for translation in self.translations)]
         settled = min(times + [time for time in opened if time is not None])

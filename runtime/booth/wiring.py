@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from booth.audio.gate import FILE_SILENCE_FRAMES, SILENCE_FRAMES
 from booth.engine.loading import Model
 from booth.engine.residency import Residency
 from booth.engine.routes import Hop, Routes
@@ -74,7 +75,7 @@ class Wiring:
     def listener(self, source: str) -> Listener:
         model = self._hold(self._routes.recognizer_of(source))
         if source == AUTO:
-            return Detector(model)
+            return Detector(model, SILENCE_FRAMES if self._latency else FILE_SILENCE_FRAMES)
         terms = self._glossary.terms
         reader = (
             WhisperReader(model, source, terms)
@@ -88,7 +89,9 @@ class Wiring:
             return GrowingListener(reader, self._paced(policy.growing_pace))
         # Outside English, Parakeet's sliding windows make about twice the errors of whole utterances.
         if source == ENGLISH or self._latency == "low" or not model.is_parakeet:
-            return LiveListener(model, self._paced(policy.pace), reader.steering)
+            # A second look is a pass without the streaming adapter, which only Parakeet has.
+            pace = policy.pace if model.is_parakeet else replace(policy.pace, look_after=None)
+            return LiveListener(model, self._paced(pace), reader.steering)
         return GrowingListener(reader, self._paced(policy.growing_transducer_pace))
 
     def legs(self, source: str, targets: Sequence[str]) -> list[Leg]:

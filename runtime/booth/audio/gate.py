@@ -14,7 +14,8 @@ from booth.audio.features import FRAME_SAMPLES, FRAME_SECONDS, SAMPLE_RATE
 PARTS = 4  # webrtcvad judges 20 ms at a time
 PRE_ROLL_FRAMES = 4
 HANGOVER_FRAMES = 8
-SILENCE_FRAMES = 25
+SILENCE_FRAMES = 25  # that close a segment
+FILE_SILENCE_FRAMES = 50  # and where nobody waits for it
 FLOOR_FRAMES = 50
 UNKNOWN_FLOOR_FRAMES = 4
 RISE_TO_OPEN = 10 ** (6 / 10)
@@ -50,7 +51,8 @@ def quietest(frames: Sequence[Frame]) -> int:
 
 
 class SpeechGate:
-    def __init__(self, first_frame: int = 0) -> None:
+    def __init__(self, first_frame: int = 0, silence_frames: int = SILENCE_FRAMES) -> None:
+        self._silence_frames = silence_frames
         self._first_frame = self.frames_seen = first_frame
         self._vad = webrtcvad.Vad(1)
         self._rest = np.zeros(0, np.float32)
@@ -58,7 +60,7 @@ class SpeechGate:
         self._floors = np.full((FLOOR_FRAMES, len(_BAND_STARTS)), np.inf)
         self._level = 0.0
         self._offset: float | None = None
-        self._unvoiced = SILENCE_FRAMES
+        self._unvoiced = silence_frames
 
     @property
     def undecided_from(self) -> int:
@@ -92,7 +94,7 @@ class SpeechGate:
         if self._unvoiced < HANGOVER_FRAMES and len(self._rest):
             rest = self._rest - np.float32(self._offset or 0)
             passed.append(Frame(self.frames_seen, np.pad(rest, (0, FRAME_SAMPLES - len(rest))), False))
-        self._unvoiced = SILENCE_FRAMES
+        self._unvoiced = self._silence_frames
         return [*passed, Boundary.CLOSE]
 
     def _stands_out(self, bands: Floats) -> bool:
@@ -114,7 +116,7 @@ class SpeechGate:
         self._unvoiced = 0 if frame.voiced else self._unvoiced + 1
         if self._unvoiced > HANGOVER_FRAMES:
             self._pre_roll.append(frame)
-            return [Boundary.CLOSE] if self._unvoiced == SILENCE_FRAMES else []
+            return [Boundary.CLOSE] if self._unvoiced == self._silence_frames else []
         passed: list[Frame | Boundary] = [*self._pre_roll, frame]
         self._pre_roll.clear()
         return [*passed, Boundary.PAUSE] if self._unvoiced == HANGOVER_FRAMES else passed

@@ -5,9 +5,12 @@ Words are followed by their text, because their emission times move from one pas
 
 from dataclasses import dataclass, replace
 
+from booth.recognition import second_look
 from booth.recognition.words import Word
+from booth.sentences import PUNCTUATION
 
 ANCHOR_FRAMES = 5
+LOOK_ANCHOR_FRAMES = 8  # times differ more between a window and a whole utterance
 KEPT_PROBABILITY = 0.6
 
 
@@ -36,9 +39,21 @@ def _is_same(word: Word, other: Word) -> bool:
     return abs(word.start - other.start) <= ANCHOR_FRAMES and word.key == other.key
 
 
+def _unmatched(words: list[Word], others: list[Word]) -> list[Word]:
+    """The `words` that `others` lacks. Each of the others stands for one word, since a speaker may say it twice."""
+    pairs = [(word, other) for word in words for other in others if _is_same(word, other)]
+    words = list(words)
+    others = list(others)
+    for word, other in sorted(pairs, key=lambda pair: abs(pair[0].start - pair[1].start)):
+        if word in words and other in others:
+            words.remove(word)
+            others.remove(other)
+    return words
+
+
 def _is_lost(word: Word, hypothesis: list[Word], new: list[Word]) -> bool:
     """A later pass often drops a real word, and seldom takes back a likely one that was invented."""
-    covered = any((other.start < word.end and word.start < other.end) or _is_same(word, other) for other in hypothesis)
+    covered = any(other.start < word.end and word.start < other.end for other in hypothesis)
     replaced = any(abs(word.start - other.start) <= ANCHOR_FRAMES for other in new)
     return word.probability >= KEPT_PROBABILITY and not (covered or replaced)
 
@@ -70,22 +85,38 @@ class Committer:
         return self._suffix + "".join(word.text for word in self.pending)
 
     @property
-    def last_word(self) -> str:
+    def last(self) -> Word | None:
         """The last committed word, with the punctuation that is still held."""
-        return (self._last.text + self._suffix).strip() if self._last else ""
+        return self._last and replace(self._last, text=self._last.text + self._suffix)
+
+    @property
+    def last_word(self) -> str:
+        return self.last.text.strip() if self.last else ""
 
     @property
     def committed_until(self) -> int:
         return self._last.start if self._last else 0
 
-    def update(self, hypothesis: list[Word], heard: int) -> list[Word]:
-        """Takes the words up to frame `heard`, from before the last committed one on."""
+    def follow(self, hypothesis: list[Word], heard: int) -> int:
+        """Takes the words up to frame `heard`, from before the last committed one on. Gives how many have settled."""
         earlier = self.pending
         self.pending = hypothesis[self._resume_at(hypothesis) :]
-        new = [word for word in self.pending if not any(_is_same(word, old) for old in earlier)]
-        if lost := [word for word in earlier if _is_lost(word, hypothesis, new)]:
+        new = _unmatched(self.pending, earlier)
+        dropped = _unmatched(earlier, self.pending)
+        lost = [replace(word, probability=KEPT_PROBABILITY) for word in dropped if _is_lost(word, hypothesis, new)]
+        if lost:
             self.pending = sorted(self.pending + lost, key=lambda word: word.start)
-        return self.commit(self._rule.settled(self.pending, new, heard))
+        return self._rule.settled(self.pending, new, heard)
+
+    def revise(self, second: list[Word], heard: int) -> int:
+        """As `follow`, for the words of a second look."""
+        index = 0
+        if self._last:
+            index, _, suffix = find_anchor(self._last, second, LOOK_ANCHOR_FRAMES)
+            if index and second[index - 1].key == self._last.key:
+                self._suffix = suffix
+        self.pending = second_look.revised(self._last, self.pending, second[index:])
+        return second_look.settled(self.pending, heard)
 
     def commit(self, count: int) -> list[Word]:
         """Commits the first `count` pending words."""
@@ -93,7 +124,8 @@ class Committer:
             return []
         *words, last = self.pending[:count]
         committed = [*self.punctuate(), *words, replace(last, text=last.stem)]
-        self._last, self._suffix = committed[-1], last.text.removeprefix(last.stem)
+        self._last = committed[-1]
+        self._suffix = last.text.removeprefix(last.stem)
         self.pending = self.pending[count:]
         return committed
 
@@ -102,11 +134,15 @@ class Committer:
         if not (self._last and self._suffix):
             return []
         rest = replace(self._last, text=self._suffix, start=self._last.end)
-        self._last, self._suffix = replace(self._last, text=self._last.text + self._suffix), ""
+        self._last = self.last
+        self._suffix = ""
         return [rest]
 
     def _resume_at(self, hypothesis: list[Word]) -> int:
         if self._last is None:
             return 0
-        index, self._last, self._suffix = find_anchor(self._last, hypothesis)
+        index, self._last, suffix = find_anchor(self._last, hypothesis)
+        # In a silence, a full stop comes and goes from pass to pass. Only a following word takes it back.
+        if suffix or index < len(hypothesis) or self._suffix.strip(PUNCTUATION):
+            self._suffix = suffix
         return index

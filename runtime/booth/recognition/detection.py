@@ -14,8 +14,9 @@ NO_SPEECH = 0.3  # the most for a language that is not sure
 
 
 class Detector:
-    def __init__(self, recognizer: Whisper) -> None:
+    def __init__(self, recognizer: Whisper, silence_frames: int) -> None:
         self.recognizer = recognizer
+        self.silence_frames = silence_frames  # as the listener that takes over wants them
         self.held: list[Frame | Boundary] = []
         self.language: str | None = None
         self.probability = 0.0

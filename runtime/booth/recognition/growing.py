@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from booth.audio.gate import Boundary, Frame, quietest
+from booth.audio.gate import SILENCE_FRAMES, Boundary, Frame, quietest
 from booth.recognition.live import CUT_WORD_FRAMES, Pace
 from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.waiting import Waiting
 from booth.recognition.whisper_reader import WhisperReader
-from booth.recognition.words import Heard, Word
+from booth.recognition.words import Heard, SegmentClock, Word
 from booth.sentences import COMMAS, has_full_stop
 from booth.sequences import shared_start
 
@@ -20,12 +20,17 @@ LEAST_FRAMES = 16  # before a first look: Whisper invents words for a shorter st
 
 
 class GrowingListener:
+    """Turns the gate's frames into committed words, for a model that needs to hear a sentence from its start."""
+
+    silence_frames = SILENCE_FRAMES
+
     def __init__(self, reader: TransducerReader | WhisperReader, pace: Pace) -> None:
         self.recognizer, self._reader, self._pace = reader.recognizer, reader, pace
         self._queue = Waiting()
         self._frames: list[Frame] = []
         self._said: list[Word] = []
         self._pending: list[Word] = []
+        self._clock = SegmentClock(self.silence_frames)
 
     @property
     def backlog(self) -> int:
@@ -66,6 +71,8 @@ class GrowingListener:
         self._said += words
         draft = "".join(word.text for word in self._pending)
         heard = Heard([word.in_source(self._frames) for word in words], draft, boundary)
+        if self._frames:
+            heard = self._clock.closed_if_late(heard, self._frames[-1])
         has_ended = not self._said or has_full_stop(self._said[-1].text) or len(self._frames) >= CLAUSE_FRAMES
         if is_full or boundary is Boundary.CLOSE or (boundary is Boundary.PAUSE and has_ended):
             self._frames, self._said = [], []

@@ -7,14 +7,15 @@ from itertools import islice
 import numpy as np
 
 from booth.audio.features import FRAME_SAMPLES
-from booth.audio.gate import Boundary, Frame, joined
+from booth.audio.gate import SILENCE_FRAMES, Boundary, Frame, joined
 from booth.recognition.commit import CommitRule, Committer
 from booth.recognition.credibility import NEAR_FRAMES, SHORT_FRAMES, credible, lone_words
 from booth.recognition.recognizer import Job, Recognizer
+from booth.recognition.second_look import SecondLook, is_due
 from booth.recognition.transducer import Steering, Token
 from booth.recognition.waiting import Waiting
 from booth.recognition.windows import SlidingWindow
-from booth.recognition.words import Heard, Word
+from booth.recognition.words import Heard, SegmentClock, Word
 from booth.sentences import has_full_stop
 
 MAX_STEP_FRAMES = 16
@@ -29,11 +30,15 @@ DEAF_FRAMES = 20  # voiced frames without a word
 
 @dataclass(frozen=True)
 class Pace:
-    """A step takes all the frames that wait, so it lengthens by itself under load."""
+    """How often a listener steps and how long its words wait, in frames.
+
+    A step takes all the frames that wait, so it lengthens by itself under load.
+    """
 
     min_step: int
     rule: CommitRule
     max_step: int = MAX_STEP_FRAMES
+    look_after: int | None = None  # the audio that follows a doubtful word before its second look, if it gets one
 
 
 def _closing_silence(last: Frame) -> list[Frame]:
@@ -42,12 +47,25 @@ def _closing_silence(last: Frame) -> list[Frame]:
 
 
 class LiveListener:
+    """Turns the gate's frames into committed words. A step either slides the window or takes a second look.
+
+    Its own frame numbers count what the window has heard since it last restarted.
+    """
+
+    silence_frames = SILENCE_FRAMES
+
     def __init__(self, recognizer: Recognizer, pace: Pace, steering: Steering) -> None:
-        self.recognizer, self._pace, self._steering = recognizer, pace, steering
+        self.recognizer = recognizer
+        self.wants_second_look = False  # as its next step
+        self._pace = pace
+        self._steering = steering
         self._slot = recognizer.take_slot()
         self._queue = Waiting()
         self._newest: Frame | None = None  # while the gate is open
         self._retried_until = -1  # a source frame
+        self._clock = SegmentClock(self.silence_frames)
+        self._second_look = SecondLook()
+        self._look_start = 0
         self._restart()
 
     def _restart(self) -> None:
@@ -80,48 +98,92 @@ class LiveListener:
             self._queue.append(item)
 
     def due(self) -> bool:
-        return self._queue.is_due(self._pace.min_step)
+        return self.wants_second_look or self._queue.is_due(self._pace.min_step)
 
     def jobs(self) -> list[Job]:
-        if not (frames := self._queue.take_frames(self._pace.max_step)):
-            return []
+        if self.wants_second_look:
+            return [self._look_job()]
+        frames = self._queue.take_frames(self._pace.max_step)
+        return [self._window_job(frames)] if frames else []
+
+    def finish(self, jobs: list[Job]) -> list[Heard]:
+        if self.wants_second_look:
+            words = self._revise(*jobs)
+            self.wants_second_look = False
+        else:
+            words = [word for job in jobs for word in self._follow(job)]
+            self.wants_second_look = self._needs_second_look()
+        if words:
+            self._wordless = None
+
+        if self.wants_second_look:  # a boundary waits for it
+            return [self._hand_on(words)]
+        if unheard := self._unheard():
+            return [self._retry(unheard, words)]
+        if boundary := self._queue.take_boundary():
+            return [self._stop(boundary, words)]
+        if not words and self._has_stopped_speaking():
+            return [self._hand_on(self._committer.punctuate(), Boundary.CLOSE)]
+        return [self._hand_on(words)]
+
+    def close(self) -> None:
+        self.recognizer.release_slot(self._slot)
+
+    def _window_job(self, frames: list[Frame]) -> Job:
+        self._second_look.add(frames)
         self._recent += frames
         self._heard += len(frames)
         if self._wordless is not None:
             self._wordless = self._wordless + frames if len(self._wordless) + len(frames) <= SHORT_FRAMES else None
         keep = max(LEAST_KEPT_FRAMES, KEPT_FRAMES - max(0, len(frames) - self._pace.min_step))
         window = self._slider.step(joined(frames), len(frames), keep, self._slot)
-        return [Job(window, self._checkpoint, live=True, steering=self._steering)]
-
-    def finish(self, jobs: list[Job]) -> list[Heard]:
-        words = [word for job in jobs for word in self._follow(job)]
-        if unheard := self._unheard():
-            return [self._retry(unheard, words)]
-        if boundary := self._queue.take_boundary():
-            words += self._stop(boundary)
-        if words:
-            self._wordless = None
-        is_cut = boundary is Boundary.STALL and self._ends_voiced
-        lone = self._lone_words() if boundary and not is_cut else []
-        heard = Heard([self._in_source(word) for word in words + lone], "" if lone else self._committer.draft, boundary)
-        sentence_ended = boundary is Boundary.PAUSE and has_full_stop(self._committer.last_word)
-        # The next sentence may be another voice on another microphone, and must not find lone words again.
-        if lone or sentence_ended or boundary is Boundary.CLOSE:
-            self._restart()
-        return [heard]
-
-    def close(self) -> None:
-        self.recognizer.release_slot(self._slot)
+        return Job(window, self._checkpoint, live=True, steering=self._steering)
 
     def _follow(self, job: Job) -> list[Word]:
         self._checkpoint = job.checkpoint
         hypothesis = credible(self.recognizer.vocabulary.words(self._settled + job.tokens))
-        words = self._committer.update(hypothesis, self._heard)
+        settled = self._committer.follow(hypothesis, self._heard)
+        words = self._committer.commit(min(settled, self._trusted()))
         self._worded_until = max([self._worded_until, *(word.end for word in hypothesis)])
         oldest = max(self._committer.committed_until - NEAR_FRAMES, self._heard - REMEMBERED_FRAMES)
         tokens = self._settled + [token for token in job.tokens if token.frame < self._slider.start]
         self._settled = [token for token in tokens if token.frame >= oldest]
         return words
+
+    def _trusted(self) -> int:
+        """How many of the pending words may be committed without a second look."""
+        if self._pace.look_after is None:
+            return len(self._committer.pending)
+        return self._second_look.trusted(self._committer.last, self._committer.pending, self._heard)
+
+    def _needs_second_look(self) -> bool:
+        if self._pace.look_after is None or not self._second_look.spare_time:
+            return False
+        pending = self._committer.pending
+        doubted = pending[self._trusted() :]
+        if self._queue.next_boundary not in (Boundary.PAUSE, Boundary.CLOSE):
+            return is_due(doubted, self._heard, self._pace.look_after) or self._has_stopped_speaking()
+        last = pending[-1] if pending else self._committer.last
+        return bool(doubted) or (last is not None and self._second_look.hides_a_word(last, self._heard, self._heard))
+
+    def _look_job(self) -> Job:
+        frames = self._second_look.utterance()
+        self._look_start = self._heard - len(frames)
+        if not self._queue.next_boundary:
+            frames += _closing_silence(frames[-1])
+        return self.recognizer.whole_job(frames, adapted=False, steering=self._steering)
+
+    def _revise(self, job: Job) -> list[Word]:
+        found = [word.moved(self._look_start) for word in credible(self.recognizer.vocabulary.words(job.tokens))]
+        # A look reaches back before the last restart, and on into its padding.
+        second = [word for word in found if word.start + word.end > 0 and word.start < self._heard]
+        settled = self._committer.revise(second, self._heard)
+        ends = [min(word.end, self._heard) for word in self._committer.pending]
+        self._worded_until = max([self._worded_until, *ends])
+        return self._committer.commit(settled)
+
+    def _has_stopped_speaking(self) -> bool:
+        return bool(self._recent) and not self._committer.pending and self._clock.has_run_out(self._recent[-1])
 
     @property
     def _ends_voiced(self) -> bool:
@@ -136,17 +198,32 @@ class LiveListener:
     def _retry(self, unheard: list[Frame], words: list[Word]) -> Heard:
         """Puts those frames back, to be heard once more from a fresh state."""
         words = words + self._committer.commit(len(self._committer.pending)) + self._committer.punctuate()
-        heard = Heard([self._in_source(word) for word in words])
+        heard = self._hand_on(words)
         self._retried_until = unheard[-1].number
+        self._second_look.take_back(len(unheard))
         self._queue.extendleft(reversed(unheard))
         self._restart()
         return heard
 
-    def _stop(self, boundary: Boundary) -> list[Word]:
+    def _stop(self, boundary: Boundary, words: list[Word]) -> Heard:
+        words = words + self._commit_at(boundary)
+        if words:
+            self._wordless = None
+        is_cut = boundary is Boundary.STALL and self._ends_voiced
+        lone = [] if is_cut else self._lone_words()
+        heard = self._hand_on(words + lone, boundary)
+        sentence_ended = boundary is Boundary.PAUSE and has_full_stop(self._committer.last_word)
+        # The next sentence may be another voice on another microphone, and must not find lone words again.
+        if lone or sentence_ended or boundary is Boundary.CLOSE:
+            self._restart()
+        return replace(heard, draft="") if lone else heard
+
+    def _commit_at(self, boundary: Boundary) -> list[Word]:
         pending = self._committer.pending
         if boundary is Boundary.STALL:
             return self._committer.commit(len(pending) - (bool(pending) and self._is_cut(pending[-1])))
         self._slider.features.forget_level()
+        self._second_look.mark_pause()
         words = self._committer.commit(len(pending))
         if boundary is Boundary.CLOSE or has_full_stop(self._committer.last_word):
             words += self._committer.punctuate()
@@ -159,12 +236,16 @@ class LiveListener:
         )
 
     def _lone_words(self) -> list[Word]:
-        frames, self._wordless = self._wordless, []
+        frames = self._wordless
+        self._wordless = []
         if not frames or not any(frame.voiced for frame in frames):
             return []
-        first = self._heard - len(frames)
-        found = lone_words(self.recognizer, frames, self._steering)
-        return [replace(word, start=first + word.start, end=first + word.end) for word in found]
+        return [word.moved(self._heard - len(frames)) for word in lone_words(self.recognizer, frames, self._steering)]
+
+    def _hand_on(self, words: list[Word], boundary: Boundary | None = None) -> Heard:
+        heard = Heard([self._in_source(word) for word in words], self._committer.draft, boundary)
+        self._clock.note(heard)
+        return heard
 
     def _source_frame(self, frame: int) -> int:
         return self._recent[max(min(frame - self._heard, -1), -len(self._recent))].number

@@ -10,6 +10,11 @@ class Waiting(deque[Frame | Boundary]):
     def first_frame(self) -> int | None:
         return next((item.number for item in self if isinstance(item, Frame)), None)
 
+    @property
+    def next_boundary(self) -> Boundary | None:
+        """If no frame comes before it."""
+        return self[0] if self and isinstance(self[0], Boundary) else None
+
     def is_due(self, frames: int) -> bool:
         return len(self) >= frames or any(isinstance(item, Boundary) for item in self)
 
@@ -22,7 +27,6 @@ class Waiting(deque[Frame | Boundary]):
         return frames
 
     def take_boundary(self) -> Boundary | None:
-        if not (self and isinstance(boundary := self[0], Boundary)):
-            return None
-        self.popleft()
+        if boundary := self.next_boundary:
+            self.popleft()
         return boundary

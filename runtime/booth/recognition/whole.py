@@ -1,66 +1,121 @@
 """One stream's recognition in whole stretches of speech, cut at pauses."""
 
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from booth.audio.gate import Boundary, Frame, quietest
+from booth.audio.gate import FILE_SILENCE_FRAMES, HANGOVER_FRAMES, Boundary, Frame, quietest
 from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.whisper_reader import WhisperReader
-from booth.recognition.words import Heard
+from booth.recognition.words import Heard, SegmentClock, Word
+from booth.sentences import has_full_stop
 
 MIN_FRAMES = 60  # a pause cuts no shorter stretch: the model needs context
+LONG_PAUSE_FRAMES = 10  # that the gate has left out
+LOOK_AHEAD_FRAMES = 28  # past a long pause, which tell whether the sentence goes on
 CUT_SEARCH_FRAMES = 150
 BATCH_STRETCHES = 32
 
 
+class _Stretch(NamedTuple):
+    frames: list[Frame]
+    ahead: list[Frame]  # heard with it, and again as the start of the next one
+    boundary: Boundary | None
+
+
 class WholeListener:
+    """Turns the gate's frames into words, where nobody waits for them as they are spoken."""
+
+    silence_frames = FILE_SILENCE_FRAMES
+
     def __init__(self, reader: TransducerReader | WhisperReader, most_frames: int | None = None) -> None:
-        self.recognizer, self._reader, self._most_frames = reader.recognizer, reader, most_frames or reader.most_frames
+        self.recognizer = reader.recognizer
+        self._reader = reader
+        self._most_frames = most_frames or reader.most_frames
+        # Whisper's word times are too loose to tell on which side of a cut a word lies.
+        self._looks_ahead = isinstance(reader, TransducerReader)
+        self._pause: int | None = None  # the place in the open frames where the next cut will be
+        self._following: Word | None = None  # the next stretch's first word, where a sentence runs on into it
         self._open: list[Frame] = []
-        self._stretches: deque[tuple[list[Frame], Boundary | None]] = deque()
+        self._stretches: deque[_Stretch] = deque()
+        self._clock = SegmentClock(self.silence_frames)
 
     @property
     def backlog(self) -> int:
-        return sum(len(frames) for frames, _ in self._stretches)
+        return sum(len(stretch.frames) for stretch in self._stretches)
 
     @property
     def undecided_from(self) -> int | None:
-        stretches = [*(frames for frames, _ in self._stretches), self._open]
+        stretches = [*(stretch.frames for stretch in self._stretches), self._open]
         return next((frames[0].number for frames in stretches if frames), None)
 
     def add(self, items: list[Frame | Boundary]) -> None:
         for item in items:
             if isinstance(item, Frame):
                 self._open.append(item)
-                if len(self._open) == self._most_frames:
-                    self._cut(self._quietest(), None)
             elif item is Boundary.STALL:  # up to the last breath, since the newest word may be cut
                 unvoiced = (index + 1 for index, frame in enumerate(self._open) if not frame.voiced)
                 self._cut(max(unvoiced, default=0), item)
-            elif item is Boundary.CLOSE or (item is Boundary.PAUSE and len(self._open) >= MIN_FRAMES):
+            elif item is Boundary.CLOSE:
                 self._cut(len(self._open), item)
+            elif self._pause is None and len(self._open) >= MIN_FRAMES:
+                self._pause = len(self._open)
+
+            self._cut_if_due()
 
     def due(self) -> bool:
         return bool(self._stretches)
 
     def jobs(self) -> list[Any]:
-        return [self._reader.job(frames) for frames, _ in islice(self._stretches, BATCH_STRETCHES) if frames]
+        stretches = islice(self._stretches, BATCH_STRETCHES)
+        return [self._reader.job(stretch.frames + stretch.ahead) for stretch in stretches if stretch.frames]
 
     def finish(self, jobs: list[Any]) -> list[Heard]:
-        finished, heard = iter(jobs), []
+        finished = iter(jobs)
+        heard = []
         for _ in range(min(len(self._stretches), BATCH_STRETCHES)):
-            frames, boundary = self._stretches.popleft()
-            words = self._reader.words(next(finished), frames) if frames else []
-            heard.append(Heard([word.in_source(frames) for word in words], boundary=boundary))
+            stretch = self._stretches.popleft()
+            heard.append(self._read(stretch, next(finished)) if stretch.frames else Heard([], "", stretch.boundary))
         return heard
 
     def close(self) -> None:
         self._stretches.clear()
 
-    def _cut(self, count: int, boundary: Boundary | None) -> None:
-        self._stretches.append((self._open[:count], boundary))
+    def _cut_if_due(self) -> None:
+        is_full = len(self._open) == self._most_frames
+        if self._pause is None:
+            if is_full:
+                self._cut(self._quietest(), None)
+            return
+        if not (ahead := self._open[self._pause :]):
+            return
+        # At the many short pauses, looking ahead runs more sentences together than it keeps whole.
+        is_long = ahead[0].number - self._open[self._pause - 1].number > LONG_PAUSE_FRAMES
+        if not (is_long and self._looks_ahead):
+            self._cut(self._pause, Boundary.PAUSE)
+        elif is_full or len(ahead) >= LOOK_AHEAD_FRAMES:
+            self._cut(self._pause, Boundary.PAUSE, ahead)
+
+    def _cut(self, count: int, boundary: Boundary | None, ahead: Sequence[Frame] = ()) -> None:
+        self._stretches.append(_Stretch(self._open[:count], list(ahead), boundary))
         self._open = self._open[count:]
+        self._pause = None
+
+    def _read(self, stretch: _Stretch, job: Any) -> Heard:
+        frames, ahead, boundary = stretch
+        found = self._reader.words(job, frames + ahead)
+        cut = len(frames) - HANGOVER_FRAMES // 2  # the next word may be timed early
+        words = [word for word in found if word.start < cut] if ahead else found
+        if words and self._following and words[0].key == self._following.key:  # an utterance starts with a capital
+            words[0] = replace(words[0], text=self._following.stem + words[0].text.removeprefix(words[0].stem))
+
+        following = found[len(words) : len(words) + 1]
+        runs_on = words and following and not has_full_stop(words[-1].text) and following[0].text.islower()
+        self._following = following[0] if runs_on else None
+        heard = Heard([word.in_source(frames) for word in words], boundary=None if runs_on else boundary)
+        return self._clock.closed_if_late(heard, frames[-1])
 
     def _quietest(self) -> int:
         first = len(self._open) - min(CUT_SEARCH_FRAMES, len(self._open) // 2)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from booth.audio.gate import Boundary, Frame
+from booth.numerals import is_number_word
 from booth.recognition.transducer import Token
 from booth.sentences import PUNCTUATION
 
@@ -27,6 +28,14 @@ class Word:
     def key(self) -> str:
         return self.stem.casefold()
 
+    @property
+    def is_number(self) -> bool:
+        """Whether it spells out an English number, or a part of one."""
+        return all(map(is_number_word, self.key.strip().split("-")))
+
+    def moved(self, frames: int) -> "Word":
+        return replace(self, start=self.start + frames, end=self.end + frames)
+
     def in_source(self, frames: Sequence[Frame]) -> "Word":
         """From places among `frames` to the source audio's, which counts silence too."""
         return replace(self, start=frames[self.start].number, end=frames[min(self.end, len(frames)) - 1].number + 1)
@@ -37,6 +46,31 @@ class Heard:
     words: list[Word]  # newly committed, in the source audio's frames
     draft: str = ""
     boundary: Boundary | None = None
+
+
+class SegmentClock:
+    """Tells when words have stopped coming. The gate can't, while applause or music holds it open."""
+
+    def __init__(self, silence_frames: int) -> None:
+        self._silence_frames = silence_frames
+        self._last_end: int | None = None  # while a segment may be open
+
+    def note(self, heard: Heard) -> None:
+        if heard.boundary is Boundary.CLOSE:
+            self._last_end = None
+        elif heard.words:
+            self._last_end = heard.words[-1].end
+
+    def has_run_out(self, newest: Frame) -> bool:
+        return self._last_end is not None and newest.number - self._last_end >= self._silence_frames
+
+    def closed_if_late(self, heard: Heard, newest: Frame) -> Heard:
+        """Notes what was heard up to the `newest` frame, and closes its segment if the time has run out."""
+        self.note(heard)
+        if heard.draft or not self.has_run_out(newest):
+            return heard
+        self._last_end = None
+        return replace(heard, boundary=Boundary.CLOSE)
 
 
 @dataclass
