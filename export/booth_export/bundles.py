@@ -15,17 +15,16 @@ from booth.errors import BadFile, DeviceUnavailable, ModelUnavailable
 from booth_export import recognizers, translators
 from booth_export.graphs import Description, GraphSpec, check_graph, write_graph
 from booth_export.whisper import describe_whisper
-from booth_training.models.checkpoints import Pretrained
+from booth_training.models.checkpoints import WEIGHTS, Pretrained
 from booth_training.models.stacked_frames import STACKED_FRAMES
 from booth_training.models.translators import FINE_TUNED, TRAINED
 
-PARAKEET = "parakeet_tdt"
+ADAPTABLE = {"parakeet_tdt": recognizers.describe_parakeet, "t5": translators.describe_t5}
 FAMILIES: dict[str, Callable[[Pretrained, Path], Description]] = {
-    PARAKEET: recognizers.describe_parakeet,
+    **ADAPTABLE,
     STACKED_FRAMES: recognizers.describe_trained,
     "whisper": describe_whisper,
     "marian": translators.describe_marian,
-    "t5": translators.describe_t5,
     FINE_TUNED: translators.describe_fine_tuned,
     TRAINED: translators.describe_trained,
 }
@@ -42,11 +41,12 @@ def describe(
         raise ModelUnavailable(
             f"{name} is a {kind} model. Booth exports Parakeet TDT, Whisper, T5, Marian and its own runs."
         )
-    if adapter and kind != PARAKEET:
-        raise ModelUnavailable(f"--adapter is for Parakeet, and {name} is a {kind} model")
-    found = (
-        recognizers.describe_parakeet(pretrained, folder, adapter) if adapter else FAMILIES[kind](pretrained, folder)
-    )
+    if not adapter:
+        found = FAMILIES[kind](pretrained, folder)
+    elif kind in ADAPTABLE:
+        found = ADAPTABLE[kind](pretrained, folder, adapter / WEIGHTS if adapter.is_dir() else adapter)
+    else:
+        raise ModelUnavailable(f"--adapter is for Parakeet and T5, and {name} is a {kind} model")
     manifest = Manifest(
         family=found.family,
         role=found.role,

@@ -115,7 +115,7 @@ def _describe(model: RecognizerModel, family: str, sources: list[str], **setting
 def describe_parakeet(pretrained: Pretrained, folder: Path, adapter: Path | None = None) -> Description:
     if adapter is None and pretrained.name != DEFAULT_RECOGNIZER:
         raise ModelUnavailable(f"{pretrained.name} needs an --adapter of its own, from `booth train streaming-adapter`")
-    adapter = adapter / WEIGHTS if adapter and adapter.is_dir() else adapter or SHIPPED_ADAPTER
+    adapter = adapter or SHIPPED_ADAPTER
     model = Parakeet(pretrained)
     model.load_adapter(adapter)
     tokenizer = Tokenizer.from_file(str(shutil.copyfile(pretrained.file(TOKENIZER), folder / TOKENIZER)))

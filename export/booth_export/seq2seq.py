@@ -14,6 +14,7 @@ from booth_training.models.layers import as_tensors
 from booth_training.models.seq2seq import Seq2Seq, TargetInputs
 from booth_training.models.whisper import Whisper
 
+RESULTS = "best", "attention"
 VARYING = {"features": [0, 2], "spread": [0, 2], "places": [0, 1], "source_mask": [0, 3]}
 
 
@@ -23,7 +24,7 @@ def encoder_and_decoder(
     source_inputs: Callable[..., object],
     source: Feeds,
     reads: Sequence[list[int]],
-    results: Sequence[str] = ("best", "attention"),
+    results: Sequence[str] = RESULTS,
 ) -> list[GraphSpec]:
     """`source` and `reads` are an example batch of the encoder's feeds and of the decoder's tokens."""
     shape = model.shape

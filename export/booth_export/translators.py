@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from booth.engine.bundle import file_hash
 from booth.translation.feeds import source_feeds
 from booth.translation.subwords import MARIAN_SOURCE, MARIAN_VOCABULARIES, Subwords
 from booth_export.graphs import Description
 from booth_export.marian_languages import marian_languages
-from booth_export.seq2seq import encoder_and_decoder
+from booth_export.seq2seq import RESULTS, encoder_and_decoder
 from booth_export.word_lists import write_word_lists
+from booth_training.models import speech_adapter
 from booth_training.models.checkpoints import TOKENIZER, Pretrained
 from booth_training.models.marian import load_marian
 from booth_training.models.seq2seq import Seq2Seq, SourceInputs
@@ -32,34 +34,39 @@ def _describe(
     prompts: dict[str, str],
     examples: Sequence[Sequence[str]],
     folder: Path,
+    results: Sequence[str] = RESULTS,
 ) -> Description:
     """`folder` already holds the tokenizer's files."""
     subwords, shape = Subwords.open(folder), model.shape
     write_word_lists(subwords, sources, list(prompts), folder)
     source = source_feeds([subwords.encode(text) for text, _ in examples], shape.heads)
     reads = [[shape.start_token, *subwords.spell(" " + text), shape.end_token] for _, text in examples]
-    graphs = encoder_and_decoder(model, SourceInputs, source, reads)
+    graphs = encoder_and_decoder(model, SourceInputs, source, reads, results)
     return Description(
         "translator", family, sources, sorted(prompts), {"decoder": asdict(shape), "prompts": prompts}, graphs
     )
 
 
-def _describe_t5(model: T5, base: Pretrained, folder: Path) -> Description:
+def _describe_t5(model: T5, base: Pretrained, adapter: Path | None, folder: Path) -> Description:
     prompt = model.prompts.get("fr") or next(iter(model.prompts.values()))
     examples = [(prompt + english, french) for english, french in T5_EXAMPLES]
     t5_tokenizer(base).save(str(folder / TOKENIZER))
-    return _describe(model, "t5", ["en"], model.prompts, examples, folder)
+    description = _describe(model, "t5", ["en"], model.prompts, examples, folder, [*RESULTS, "probability"])
+    if adapter:
+        description.settings["adapter"] = file_hash(adapter)
+    return description
 
 
-def describe_t5(pretrained: Pretrained, folder: Path) -> Description:
-    return _describe_t5(T5(pretrained), pretrained, folder)
+def describe_t5(pretrained: Pretrained, folder: Path, adapter: Path | None = None) -> Description:
+    adapter = adapter or speech_adapter.shipped_for(pretrained)
+    return _describe_t5(speech_adapter.adapted_t5(pretrained, adapter), pretrained, adapter, folder)
 
 
 def describe_fine_tuned(run: Pretrained, folder: Path) -> Description:
     model, base = load_fine_tuned(run)
     target = run.config["target"]
     model.prompts = {target: model.prompts[target]}  # the adapters pull the other languages towards this one
-    return _describe_t5(model, base, folder)
+    return _describe_t5(model, base, speech_adapter.kept_in(run.folder), folder)
 
 
 def describe_trained(run: Pretrained, folder: Path) -> Description:

@@ -95,7 +95,8 @@ def test_fine_tuning_is_merged_at_export(trained, digits):
 
 
 def test_a_trained_translator_commits_before_the_sentence_ends(xu):
-    translation = Translation("fr", Interpreter(translator=exported(xu, "int8")).translator, Caution(1, 0.3, 1, 0, 2))
+    caution = Caution(patience=1, words=1, share=0.3, held=0, opening=2)
+    translation = Translation("fr", Interpreter(translator=exported(xu, "int8")).translator, caution)
     translation.add([segment := Segment(0, 0, 0)])
     commits = []
     for word in "one", "three", "five", "six", "eight":

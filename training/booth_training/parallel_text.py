@@ -72,7 +72,7 @@ class ParallelText(BaseModel):
         return unicodedata.normalize("NFC", " ".join(text.replace("’", "'").split()))
 
 
-def _key(text: str) -> str:
+def sentence_key(text: str) -> str:
     """Sentences that differ only in case, spaces or punctuation are one."""
     return re.sub(r"\W", "", text.casefold())
 
@@ -81,13 +81,13 @@ def split_pairs(pairs: list[Pair], held_out: int) -> Split:
     """Sources are held out by their hashes, and no training pair has a held-out sentence on either side."""
     unique: dict[Pair, Pair] = {}
     for source, target in pairs:
-        unique.setdefault((_key(source), _key(target)), (source, target))
+        unique.setdefault((sentence_key(source), sentence_key(target)), (source, target))
     sources = sorted({source for source, _ in unique}, key=lambda key: hashlib.sha256(key.encode()).digest())
     if not (count := min(held_out, len(sources) // 10)):
         raise BadFile(f"There are {len(sources)} different sentences, and training needs at least 10")
     held = [set(sources[:count]), set(sources[count : 2 * count])]
     test, validation = ([pair for (source, _), pair in unique.items() if source in own] for own in held)
-    seen = held[0] | held[1] | {_key(target) for _, target in test + validation}
+    seen = held[0] | held[1] | {sentence_key(target) for _, target in test + validation}
     if not (train := [pair for keys, pair in unique.items() if seen.isdisjoint(keys)]):
         raise BadFile("Every pair shares a sentence with a held-out one, which leaves nothing to train on")
     return Split(train, validation, test)

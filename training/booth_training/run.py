@@ -14,12 +14,13 @@ from threadpoolctl import threadpool_limits
 from booth.errors import BadFile, DeviceUnavailable, explain
 from booth.text_files import read_text
 from booth_training.recipes import Values
-from booth_training.tasks import adversarial, fine_tuning, recognition, streaming_adapter, translation
+from booth_training.tasks import adversarial, fine_tuning, recognition, speech_adapter, streaming_adapter, translation
 from booth_training.trainer import CHECKPOINT, Schedule, Task, Trainer
 
 RUN = "run.json"
 TASKS: dict[str, Any] = {
     "streaming-adapter": streaming_adapter,
+    "speech-adapter": speech_adapter,
     "recognition": recognition,
     "translation": translation,
     "adversarial": adversarial,

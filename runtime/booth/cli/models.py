@@ -16,7 +16,7 @@ from booth.errors import ModelUnavailable
 def export(
     model: Annotated[str, Argument(help="parakeet, t5-base, whisper-small, a hub name, or a checkpoint's folder.")],
     precision: Annotated[Precision | None, Option(help="By default, the one that the device runs best.")] = None,
-    adapter: Annotated[Path | None, Option(help="A streaming adapter from `booth train`.")] = None,
+    adapter: Annotated[Path | None, Option(help="A streaming or speech adapter from `booth train`.")] = None,
     output: Annotated[Path | None, Option(help="The bundle's folder, in place of one in Booth's cache.")] = None,
     device: DeviceName = "auto",
 ) -> None:

@@ -4,6 +4,7 @@ import logging
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from booth.engine.bundle import MANIFEST, Bundle, OldBundle, Precision, bundle_folder, installed_folders
@@ -44,7 +45,9 @@ def find(model: str, precision: Precision) -> Bundle | None:
 
 def prepare(model: str, role: str, precision: Precision = "int8", may_export: bool = True) -> Bundle:
     model = full_name(model)
-    if not (bundle := find(model, precision)) and may_export:
+    bundle = find(model, precision)
+    can_renew = bundle and model == DEFAULT_TRANSLATOR and _lacks_adapter(bundle) and find_spec("torch")
+    if may_export and (can_renew or not bundle):
         log.info("Preparing %s in %s. This happens once, and takes a few minutes.", model, precision)
         # In a process of its own, so that this one never holds torch or the float32 weights.
         command = [sys.executable, "-m", "booth", "export", "--device", "cpu", "--precision", precision, "--", model]
@@ -54,7 +57,15 @@ def prepare(model: str, role: str, precision: Precision = "int8", may_export: bo
         raise ModelUnavailable(f"{model} could not be prepared in {precision}")
     if bundle.manifest.role != role:
         raise ModelUnavailable(f"{model} is a {bundle.manifest.role}, not a {role}")
+    if _lacks_adapter(bundle):
+        log.warning(
+            "%s lacks the speech adapter, and mistranslates more. `booth export t5-base` adds it.", bundle.folder
+        )
     return bundle
+
+
+def _lacks_adapter(bundle: Bundle) -> bool:
+    return bundle.manifest.checkpoint == DEFAULT_TRANSLATOR and "adapter" not in bundle.manifest.settings
 
 
 def installed_opus_models(precision: Precision) -> list[str]:

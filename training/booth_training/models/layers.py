@@ -30,6 +30,7 @@ class Projection(nn.Module):
         self.matrix = nn.Parameter((weight / headroom if headroom else weight).T, requires_grad=False)
         self.headroom = headroom
         self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
+        self.change: nn.Module | None = None  # a low-rank adapter, until it is merged
         self._transposed: Tensor | None = None
 
     @classmethod
@@ -45,13 +46,22 @@ class Projection(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         if self._transposed is None:
-            matrix = self.matrix  # once, since a low-rank adapter computes it
+            matrix = self.matrix
             product: Tensor = (rows.to(matrix.dtype) if matrix.dtype != torch.float32 else rows) @ matrix
         else:
-            product = _FrozenProduct.apply(rows.bfloat16(), self.matrix, self._transposed).float()  # type: ignore[no-untyped-call]
+            rows = rows.bfloat16()
+            product = _FrozenProduct.apply(rows, self.matrix, self._transposed).float()  # type: ignore[no-untyped-call]
+        if self.change is not None:
+            product = product + self.change(rows)
         if self.headroom:
             product = product.float() * self.headroom
         return product if self.bias is None else product + self.bias
+
+
+def freeze_in_bfloat16(model: nn.Module) -> None:
+    for module in model.modules():
+        if isinstance(module, Projection):
+            module.freeze_in_bfloat16()
 
 
 def take(source: Tensor, index: Tensor) -> Tensor:

@@ -105,6 +105,12 @@ class Reading(NamedTuple):
     attentions: list[Tensor]  # to the source, by layer: [sequences, heads, width, source width]
     caches: list[Tensor]
 
+    def alignment(self, cells: Tensor) -> Tensor:
+        """[rows, source width]: the attention of the third quarter of the layers, which follows the source best."""
+        first = len(self.attentions) // 2
+        grid, *others = self.attentions[first : first + max(1, len(self.attentions) // 4)]
+        return take_cells(sum(others, grid), cells).float()
+
 
 class Decoder(nn.Module):
     def read(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> Reading:
@@ -113,13 +119,15 @@ class Decoder(nn.Module):
     def logits(self, rows: Tensor) -> Tensor:
         raise NotImplementedError
 
+    def evidence(self, logits: Tensor) -> list[Tensor]:
+        """What else a family's commit policy reads, for each row."""
+        return []
+
     def forward(self, inputs: TargetInputs, memory: list[Tensor], caches: list[Tensor]) -> list[Tensor]:
-        """For each scored row, the best next token and its attention to the source. Then the updated caches."""
-        rows, attentions, updated = self.read(inputs, memory, caches)
-        first = len(attentions) // 2  # the third quarter of the layers follows the source most closely
-        grid, *others = attentions[first : first + max(1, len(attentions) // 4)]
-        attention = take_cells(sum(others, grid), inputs.scored_cells).float()
-        return [self.logits(take(rows, inputs.scored)).argmax(1), attention, *updated]
+        """For each scored row, the best next token, its attention to the source, and `evidence`. Then the caches."""
+        reading = self.read(inputs, memory, caches)
+        logits = self.logits(take(reading.rows, inputs.scored))
+        return [logits.argmax(1), reading.alignment(inputs.scored_cells), *self.evidence(logits), *reading.caches]
 
 
 class Seq2Seq(nn.Module):
@@ -152,8 +160,19 @@ class Decoding(NamedTuple):
         self, reads: Sequence[list[int]], caches: list[Tensor] | None = None, starts: Sequence[int] | None = None
     ) -> Tensor:
         """[rows, vocabulary]: after each token read. Without gradients, `caches` are updated in place."""
+        reading, _ = self._read(reads, caches, starts)
+        return self.model.decoder.logits(reading.rows)
+
+    def aligned_logits(self, reads: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        """Also each row's attention to the source, [rows, source width]."""
+        reading, inputs = self._read(reads, None, None)
+        return self.model.decoder.logits(reading.rows), reading.alignment(inputs.scored_cells).detach()
+
+    def _read(
+        self, reads: Sequence[list[int]], caches: list[Tensor] | None, starts: Sequence[int] | None
+    ) -> tuple[Reading, TargetInputs]:
         caches = caches or self.caches(max(map(len, reads)))
-        zeros, decoder = np.zeros(len(reads), np.int64), self.model.decoder
+        zeros = np.zeros(len(reads), np.int64)
         feeds = target_feeds(reads, np.array(starts or zeros), zeros, self.model.shape.heads, caches[0].shape[2])
         inputs = TargetInputs(**as_tensors(feeds, self.mask.device), source_mask=self.mask)
-        return decoder.logits(decoder.read(inputs, self.memory, caches).rows)
+        return self.model.decoder.read(inputs, self.memory, caches), inputs

@@ -168,6 +168,10 @@ class T5Decoder(Decoder):
     def logits(self, rows: Tensor) -> Tensor:
         return self.head.forward(self.norm(rows))
 
+    def evidence(self, logits: Tensor) -> list[Tensor]:
+        """The best token's probability."""
+        return [logits.float().softmax(1).amax(1)]
+
 
 class T5(Seq2Seq):
     def __init__(self, pretrained: Pretrained) -> None:

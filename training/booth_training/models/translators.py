@@ -6,7 +6,7 @@ from pydantic import Field, TypeAdapter
 from safetensors.torch import load_model
 from tokenizers import Tokenizer
 
-from booth_training.models import low_rank
+from booth_training.models import low_rank, speech_adapter
 from booth_training.models.checkpoints import TOKENIZER, WEIGHTS, Pretrained
 from booth_training.models.context_code import ContextCode, ContextCodeSize
 from booth_training.models.gru_attention import GruAttention, GruAttentionSize
@@ -39,7 +39,7 @@ def load_trained(run: Pretrained) -> tuple[Seq2Seq, Tokenizer]:
 def load_fine_tuned(run: Pretrained) -> tuple[T5, Pretrained]:
     """The base with the run's adapters merged into it, and the base's checkpoint."""
     base = Pretrained.fetch(run.config["base"], run.config["base_revision"])
-    model = T5(base)
+    model = speech_adapter.adapted_t5(base, speech_adapter.kept_in(run.folder))
     load_model(low_rank.attach(model, run.config["rank"]), run.folder / WEIGHTS)
     low_rank.merge(model)
     return model.eval(), base

@@ -1,4 +1,4 @@
-"""Low-rank adapters for a pretrained T5, on a user's own sentence pairs. Export merges them into it."""
+"""Low-rank adapters on top of T5 and its speech adapter, from a user's own sentence pairs. Export merges them in."""
 
 import random
 import shutil
@@ -9,26 +9,21 @@ from pydantic import Field, PositiveInt
 
 from booth.errors import BadFile
 from booth_training.batches import Example
-from booth_training.models import low_rank
+from booth_training.models import low_rank, speech_adapter
 from booth_training.models.checkpoints import TOKENIZER, Pretrained
-from booth_training.models.t5 import T5, t5_tokenizer
+from booth_training.models.t5 import t5_tokenizer
 from booth_training.models.translators import FINE_TUNED
+from booth_training.speech_adapter.prefixes import Prefixes, aligned_losses
 from booth_training.tasks.supervised import PairSettings, Supervised, write_config
-from booth_training.trainer import Outcome
+from booth_training.trainer import CHECKPOINT, Outcome
+
+REHEARSED_SHARE = 0.3  # so that the speech adapter's stopping in an unfinished sentence is not unlearnt
 
 
 class Settings(PairSettings):
     base: str
     rank: PositiveInt
     truncated_share: float = Field(default=0.0, ge=0, le=1)
-
-
-def truncated(example: Example, prompt: int, share: float) -> Example:
-    """The first `share` of each side. As in a live stream, the source has no end token, and so the target gets none."""
-    source = example.source[: prompt + max(1, round((len(example.source) - prompt - 1) * share))]
-    return Example(
-        source, example.target[: max(1, int((len(example.target) - 1) * share))], round(example.words * share)
-    )
 
 
 class Training(Supervised):
@@ -38,13 +33,16 @@ class Training(Supervised):
         base, pairs = Pretrained.fetch(settings.base), settings.pairs
         if base.config.get("model_type") != "t5":
             raise BadFile(f"base is {settings.base}, which is no T5")
-        model, tokenizer = T5(base), t5_tokenizer(base)
+        adapter = _speech_adapter(base, folder)
+        model, tokenizer = speech_adapter.adapted_t5(base, adapter), t5_tokenizer(base)
         if pairs.source != "en" or pairs.target not in model.prompts:
             raise BadFile(f"{settings.base} translates en into {', '.join(model.prompts)}, and nothing else")
         prompt = model.prompts[pairs.target]
         adapters = low_rank.attach(model, settings.rank)
         super().__init__(settings, model.to(device), tokenizer, pairs.prepare(data, folder), prompt)
-        self.trained, self._prompt = adapters, len(tokenizer.encode(prompt)) - 1
+        self.trained = adapters
+        self._prefixes = Prefixes(tokenizer)
+        self._truncated_share = max(settings.truncated_share, REHEARSED_SHARE if adapter else 0)
         shutil.copyfile(base.folder / TOKENIZER, folder / TOKENIZER)
         name = settings.base if base.revision else str(base.folder.resolve())
         write_config(
@@ -57,7 +55,20 @@ class Training(Supervised):
         )
 
     def teach(self, batch: list[Example]) -> Outcome:
-        share = self.settings.truncated_share
-        return super().teach(
-            [truncated(each, self._prompt, random.random()) if random.random() < share else each for each in batch]
-        )
+        chosen = [each for each in batch if random.random() < self._truncated_share]
+        return super().teach(batch + self._starts(chosen) if chosen else batch)
+
+    @torch.no_grad()
+    def _starts(self, examples: list[Example]) -> list[Example]:
+        _, attentions = aligned_losses(self.model, examples)
+        torch.clear_autocast_cache()  # its copies of the weights were made without gradients
+        cutter = random.Random(random.random())
+        starts = (self._prefixes.cut(*aligned, cutter) for aligned in zip(examples, attentions, strict=True))
+        return [start for start in starts if start]
+
+
+def _speech_adapter(base: Pretrained, folder: Path) -> Path | None:
+    """A run keeps its own copy from its start, since its weights fit no other."""
+    if (shipped := speech_adapter.shipped_for(base)) and not (folder / CHECKPOINT).exists():
+        shutil.copyfile(shipped, folder / speech_adapter.FILE_NAME)
+    return speech_adapter.kept_in(folder)

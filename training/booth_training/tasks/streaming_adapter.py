@@ -23,7 +23,7 @@ from booth.recognition.transducer import Token
 from booth.recognition.windows import RING_FRAMES, SlidingWindow
 from booth_training import augment
 from booth_training.models.checkpoints import Pretrained
-from booth_training.models.layers import Projection
+from booth_training.models.layers import freeze_in_bfloat16
 from booth_training.models.parakeet import Parakeet
 from booth_training.speech import Source
 from booth_training.trainer import Outcome, Schedule, Task, Turn, Update
@@ -70,9 +70,7 @@ class Training(Task):
             raise BadFile("Training and validation each need utterances of {} to {} s".format(*UTTERANCE_SECONDS))
         self.model = Parakeet(Pretrained.fetch(settings.model)).to(device)
         if settings.bfloat16:
-            for module in self.model.modules():
-                if isinstance(module, Projection):
-                    module.freeze_in_bfloat16()
+            freeze_in_bfloat16(self.model)
         self.trained = self.model.adapter()
         self._calibrate()
         random = np.random.default_rng(0)
