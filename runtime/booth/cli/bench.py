@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option, Typer
 
 from booth.cli.bench_load import load
+from booth.cli.bench_quality import quality
 from booth.cli.options import (
     RESULTS,
     Datasets,
@@ -32,6 +33,7 @@ Noise = Annotated[float | None, Option(help="Add pink noise this many dB below t
 
 bench = Typer(help="Measure quality, latency, speed and capacity.", no_args_is_help=True)
 bench.add_typer(load)
+bench.add_typer(quality)
 
 
 def _target(url: str | None, is_livekit: bool, latency: Latency, fixed_step: bool) -> "Target":
