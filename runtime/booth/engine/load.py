@@ -6,6 +6,7 @@ cycle in which every stream speaks, over the longest that keeps the lag bound.
 """
 
 from booth.recognition.growing import GrowingListener
+from booth.recognition.live import LiveListener
 from booth.recognition.whisper import Whisper
 from booth.stream import Stream
 from booth.translation.speech import SpeechTranslator
@@ -25,6 +26,11 @@ def units(stream: Stream) -> float:
     hops = (SPEECH_HOP if isinstance(each.translator, SpeechTranslator) else TEXT_HOP for each in stream.translations)
     hearing = GROWING if isinstance(stream.listener, GrowingListener) else WINDOWS
     return (WHISPER if isinstance(stream.listener.recognizer, Whisper) else hearing) + sum(hops)
+
+
+def uses_spare_time(stream: Stream) -> bool:
+    """Whether its next step is work that it leaves out on a full machine."""
+    return isinstance(stream.listener, LiveListener) and stream.listener.wants_second_look
 
 
 class LoadGauge:

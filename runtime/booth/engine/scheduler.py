@@ -16,7 +16,7 @@ from booth import monitoring
 from booth.arrays import Floats
 from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
 from booth.engine.batching import Step
-from booth.engine.load import LoadGauge, units
+from booth.engine.load import LoadGauge, units, uses_spare_time
 from booth.errors import BoothError
 from booth.protocol import Error, Event, Text
 from booth.sentences import word_count
@@ -195,9 +195,11 @@ class Scheduler:
         started = time.perf_counter()
         if live and not ((others or self._chores) and self._has_time_to_spare(live)):
             waited = [handle.stream.listener.backlog * FRAME_SECONDS for handle in live]
+            is_typical = not any(uses_spare_time(handle.stream) for handle in live)
             self._step(live)
             seconds = time.perf_counter() - started
-            self.gauge.observe(seconds, sum(units(handle.stream) for handle in live), fmean(waited))
+            if is_typical:
+                self.gauge.observe(seconds, sum(units(handle.stream) for handle in live), fmean(waited))
             self._owed_seconds -= seconds
             return
         self._spare_turns += 1
