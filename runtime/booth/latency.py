@@ -13,6 +13,7 @@ LONGEST_GROWING_STEP = 64
 @dataclass(frozen=True)
 class Policy:
     pace: Pace
+    stopping_caution: Caution  # for a translator that stops itself in an unfinished sentence
     caution: Caution
     growing_step: int  # frames
 
@@ -36,11 +37,22 @@ class Policy:
 
 
 POLICIES: dict[Latency, Policy] = {
-    "low": Policy(Pace(2, CommitRule(sure=3, agreed=5)), Caution(words=1, share=0.25, patience=2), 8),
+    "low": Policy(
+        Pace(2, CommitRule(sure=3, agreed=5)),
+        stopping_caution=Caution(patience=1, sure=0.6, held=1, opening=2),
+        caution=Caution(patience=2, words=1, share=0.25),
+        growing_step=8,
+    ),
     "balanced": Policy(
-        Pace(3, CommitRule(sure=7, agreed=10), look_after=18), Caution(words=2, share=0.3, patience=3), 14
+        Pace(3, CommitRule(sure=7, agreed=10), look_after=18),
+        stopping_caution=Caution(patience=2, sure=0.65, held=1, opening=2),
+        caution=Caution(patience=3, words=2, share=0.3),
+        growing_step=14,
     ),
     "quality": Policy(
-        Pace(6, CommitRule(sure=12, agreed=14, last=14), look_after=18), Caution(words=4, share=0.3, patience=6), 24
+        Pace(6, CommitRule(sure=12, agreed=14, last=14), look_after=18),
+        stopping_caution=Caution(patience=6, sure=0.6, held=1),
+        caution=Caution(patience=6, words=4, share=0.3),
+        growing_step=24,
     ),
 }

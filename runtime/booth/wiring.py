@@ -108,12 +108,12 @@ class Wiring:
 
     def _translation(self, hop: Hop, pairs: dict[str, str]) -> Translation:
         policy = POLICIES[self._latency] if self._latency else None
-        caution = policy.caution if policy else None
         if not hop.model:
             return Translation(hop.target, Respeller(), None, Terms(pairs))
         if isinstance(model := self._hold(hop.model), Whisper):
             caution = policy.speech_caution if policy else None
             return Translation(hop.target, SpeechTranslator(model, hop.source), caution, Terms(pairs))
+        caution = (policy.stopping_caution if model.stops_itself else policy.caution) if policy else None
         return Translation(hop.target, model, caution, Terms(pairs, model.common_words))
 
     def _paced(self, pace: Pace) -> Pace:

@@ -6,7 +6,7 @@ Words are followed by their text, because their emission times move from one pas
 from dataclasses import dataclass, replace
 
 from booth.recognition import second_look
-from booth.recognition.words import Word
+from booth.recognition.words import Word, reliable_start
 from booth.sentences import PUNCTUATION
 
 ANCHOR_FRAMES = 5
@@ -83,6 +83,9 @@ class Committer:
     @property
     def draft(self) -> str:
         return self._suffix + "".join(word.text for word in self.pending)
+
+    def look_ahead(self, least_probability: float) -> str:
+        return self._suffix + reliable_start(self.pending, least_probability)
 
     @property
     def last(self) -> Word | None:

@@ -8,7 +8,7 @@ from booth.recognition.live import CUT_WORD_FRAMES, Pace
 from booth.recognition.transducer_reader import TransducerReader
 from booth.recognition.waiting import Waiting
 from booth.recognition.whisper_reader import WhisperReader
-from booth.recognition.words import Heard, SegmentClock, Word
+from booth.recognition.words import Heard, SegmentClock, Word, reliable_start
 from booth.sentences import COMMAS, has_full_stop
 from booth.sequences import shared_start
 
@@ -70,7 +70,7 @@ class GrowingListener:
         words, self._pending = self._pending[:count], self._pending[count:]
         self._said += words
         draft = "".join(word.text for word in self._pending)
-        heard = Heard([word.in_source(self._frames) for word in words], draft, boundary)
+        heard = Heard([word.in_source(self._frames) for word in words], draft, boundary, reliable_start(self._pending))
         if self._frames:
             heard = self._clock.closed_if_late(heard, self._frames[-1])
         has_ended = not self._said or has_full_stop(self._said[-1].text) or len(self._frames) >= CLAUSE_FRAMES

@@ -24,6 +24,7 @@ LEAST_KEPT_FRAMES = 12  # under load, where the long steps give most frames thei
 CUT_WORD_FRAMES = 4
 CLOSING_FRAMES = 4
 WHOLE_WORD_PROBABILITY = 0.8
+LOOK_AHEAD_PROBABILITY = 0.6  # a translation of a word that is then revised can't be taken back
 REMEMBERED_FRAMES = 256
 DEAF_FRAMES = 20  # voiced frames without a word
 
@@ -216,7 +217,7 @@ class LiveListener:
         # The next sentence may be another voice on another microphone, and must not find lone words again.
         if lone or sentence_ended or boundary is Boundary.CLOSE:
             self._restart()
-        return replace(heard, draft="") if lone else heard
+        return replace(heard, draft="", look_ahead="") if lone else heard
 
     def _commit_at(self, boundary: Boundary) -> list[Word]:
         pending = self._committer.pending
@@ -243,7 +244,8 @@ class LiveListener:
         return [word.moved(self._heard - len(frames)) for word in lone_words(self.recognizer, frames, self._steering)]
 
     def _hand_on(self, words: list[Word], boundary: Boundary | None = None) -> Heard:
-        heard = Heard([self._in_source(word) for word in words], self._committer.draft, boundary)
+        look_ahead = self._committer.look_ahead(LOOK_AHEAD_PROBABILITY)
+        heard = Heard([self._in_source(word) for word in words], self._committer.draft, boundary, look_ahead)
         self._clock.note(heard)
         return heard
 

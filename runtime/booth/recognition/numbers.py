@@ -63,7 +63,8 @@ class NumberWriter:
             words += self._add(word, ahead)
         if heard.boundary:
             words += self._release()
-        return replace(heard, words=words, draft=_text(self._run) + heard.draft)
+        look_ahead = "" if self._run else heard.look_ahead
+        return replace(heard, words=words, draft=_text(self._run) + heard.draft, look_ahead=look_ahead)
 
     def _add(self, word: Word, ahead: str) -> list[Word]:
         words: list[Word] = []

@@ -24,7 +24,7 @@ class Segment:
     start: float
     end: float
     words: list[str] = field(default_factory=list)
-    draft: str = ""
+    look_ahead: str = ""
     stalled: bool = False
     closed: bool = False
 
@@ -108,7 +108,7 @@ class Transcript(Narration):
             events.append(self._event(draft="", final=True))
         draft = heard.draft
         if self.open:
-            self.open.draft, self.open.stalled = draft, heard.boundary is Boundary.STALL
+            self.open.look_ahead, self.open.stalled = heard.look_ahead, heard.boundary is Boundary.STALL
         elif not starts_word(draft):
             draft = "".join(units(draft)[1:])
         if not self.has_started:
@@ -142,6 +142,6 @@ class Transcript(Narration):
             words=words,
         )
         if final and self.open:
-            self.open.closed, self.open.draft, self.open = True, "", None
+            self.open.closed, self.open.look_ahead, self.open = True, "", None
             self._segments += 1
         return event

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from booth.audio.gate import Boundary, Frame
 from booth.numerals import is_number_word
 from booth.recognition.transducer import Token
-from booth.sentences import PUNCTUATION
+from booth.sentences import PUNCTUATION, has_full_stop
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,19 @@ class Word:
         return replace(self, start=frames[self.start].number, end=frames[min(self.end, len(frames)) - 1].number + 1)
 
 
+def reliable_start(draft: list[Word], least_probability: float = 0) -> str:
+    """Its text before the first unlikely word or number, and without a last word that may be half heard."""
+    whole = draft if draft and has_full_stop(draft[-1].text) else draft[:-1]
+    likely = takewhile(lambda word: word.probability >= least_probability and not word.is_number, whole)
+    return "".join(word.text for word in likely)
+
+
 @dataclass(frozen=True)
 class Heard:
     words: list[Word]  # newly committed, in the source audio's frames
     draft: str = ""
     boundary: Boundary | None = None
+    look_ahead: str = ""  # the start of the draft, which a translator may rely on
 
 
 class SegmentClock:

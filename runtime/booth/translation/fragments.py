@@ -1,16 +1,12 @@
 """Guards for the sources that mislead a sentence-trained translator: fragments, capitals, prompts and repeats."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Sequence
-
-from booth.sentences import PUNCTUATION, UNSPACED
+from collections.abc import Collection, Hashable, Sequence
 
 LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
 
-_WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
-_TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (English|French|German|Romanian)\b")
-_HESITATION = re.compile(r"(?i)\b(?:u+[hm]+|e+rm*|h+m+|m+h?m+)\b")
+_TASK = re.compile(r"(?i)\btranslate (?:from )?(\w+) (?:in)?to (French|German|Romanian)\b")
 
 
 def calm(source: str, common_words: Collection[str]) -> str:
@@ -24,34 +20,16 @@ def calm(source: str, common_words: Collection[str]) -> str:
 def defuse(source: str) -> str:
     """Rewords what T5 would obey, or drop, as one of its task prompts."""
     source = _TASK.sub(
-        lambda task: f"{'Make' if not task.start() else 'make'} a translation from {task[1]} into {task[2]}", source
+        lambda task: f"{'Make' if not task.start() else 'make'} a {task[2]} translation from {task[1]}", source
     )
+    source = re.sub(r"\bEnglish to (?=French|German|Romanian)", "English-to-", source)
     return re.sub(r"\b(?:summarize|question|context):", lambda word: word[0].capitalize(), source)
 
 
 def is_untranslatable(source: str) -> bool:
-    """Acronyms, numbers, symbols and hesitations alone, which are the same in the target."""
-    spoken = _HESITATION.sub("", source)
-    return (
-        not any(letter.isalpha() and not letter.isupper() for letter in spoken)
-        and len(spoken.split()) <= FRAGMENT_WORDS
-    )
-
-
-def is_invented(translation: str, source: str) -> bool:
-    """Given a fragment, the model may write a whole sentence of its own, or nothing."""
-    given, written = (len(_WORD.findall(text)) for text in (source, translation))
-    return given <= FRAGMENT_WORDS and not 0 < written <= 2 * given + 1
-
-
-def retry_fragment(source: str, translate: Callable[[str], str]) -> str:
-    """Tries it without its punctuation, then as a quotation. A copy is better than an invention."""
-    stem = source.rstrip(PUNCTUATION)
-    for variant in stem, f'"{stem}"':
-        translation = translate(variant).strip(' «»„“”"' + PUNCTUATION)
-        if not is_invented(translation, source):
-            return translation + source.removeprefix(stem)
-    return source
+    """Acronyms, numbers and symbols alone, which are the same in the target."""
+    has_words = any(letter.isalpha() and not letter.isupper() for letter in source)
+    return not has_words and len(source.split()) <= FRAGMENT_WORDS
 
 
 def _turns(items: Sequence[Hashable], end: int, size: int) -> int:

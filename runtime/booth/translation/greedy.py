@@ -40,7 +40,8 @@ def decode_batch(batch: Batch, requests: Sequence[Request], shape: DecoderShape)
 def _accept(request: Request, choices: list[int], evidence: Outputs, draft: list[int], end_token: int) -> bool:
     """Takes the model's choices as far as they follow the draft, and one more. False when it has ended."""
     for token, drafted, *rows in zip(choices, [*draft, None], *evidence, strict=True):
-        if token == end_token or not request.add(token, *rows):
+        request.has_ended = token == end_token
+        if request.has_ended or not request.add(token, *rows):
             return False
         if token != drafted:
             break

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 from booth.protocol import Text
 from booth.recognition.transcript import Narration, Segment
-from booth.sentences import FULL_STOPS, WORD_LIMIT, split_sentences, units, word_count
+from booth.sentences import WORD_LIMIT, split_sentences, units, word_count
 from booth.sequences import shared_start
 from booth.translation.sentence import Caution, Sentence, SentenceTranslator
 from booth.translation.speech import SpeechTranslator, Tape
 from booth.translation.terms import Masked, Terms
-from booth.translation.translator import Translator
 
 _SHORT_WORD = re.compile(r" (?:[^\W\d]')?[^\W\d]{1,4}")
 
@@ -29,14 +28,13 @@ class _Progress:
 
 
 def _source(segment: Segment) -> str:
-    """The committed words, and as look-ahead the draft, less a last word that may be half heard."""
+    """The committed words, and those of the draft that can be relied on."""
     committed = segment.text
     if segment.closed and committed[-1:].isalnum() and len(segment.words) < WORD_LIMIT:
         return committed + "."  # the recognizer leaves some out, and the translator then ends badly
     if segment.closed or segment.stalled:
         return committed
-    ahead = segment.draft if segment.draft.endswith(FULL_STOPS) else "".join(units(segment.draft)[:-1])
-    return " ".join(split_sentences(committed + ahead)[: max(1, len(split_sentences(committed)))])
+    return " ".join(split_sentences(committed + segment.look_ahead)[: max(1, len(split_sentences(committed)))])
 
 
 class Translation(Narration):
@@ -91,9 +89,7 @@ class Translation(Narration):
                 progress.heard, progress.stalled = heard, segment.stalled
                 sentence = Sentence(masked.text, self.language, progress.committed, progress.draft)
                 sentence.unfinished = None if is_whole else caution
-                if isinstance(self.translator, Translator):
-                    sentence.text = self.translator.as_written(sentence.text)
-                elif isinstance(self.translator, SpeechTranslator) and tape:
+                if isinstance(self.translator, SpeechTranslator) and tape:
                     sentence.speech, sentence.terms = tape.clip(segment), masked.codes.values()
                 self._asked.append((progress, masked))
                 sentences.append(sentence)
@@ -143,6 +139,8 @@ class Translation(Narration):
             0,
             *(index for index, token in enumerate(tokens[: safe + 1]) if index and self.translator.starts_word(token)),
         ]
+        if sentence.has_stopped and safe == len(tokens) > 0:
+            starts.append(safe)
         for _ in range(0 if progress.stalled else self._caution.held):
             if len(starts) > 1 and _SHORT_WORD.fullmatch(self.translator.render(sentence, *starts[-2:])):
                 starts.pop()

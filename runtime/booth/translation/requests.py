@@ -26,9 +26,11 @@ class Request:
     forced: list[int] = field(default_factory=list)
     draft: list[int] = field(default_factory=list)
     frontier: Frontier | None = None
+    sure: float = 0  # in place of a frontier, for a model that stops itself: the probability of a grounded token
     opening: list[int] = field(default_factory=list)  # in place of the decoder's start token
     tokens: list[int] = field(default_factory=list)  # the result: what follows `forced`, without the end token
-    grounded: int = 0  # the leading `tokens` that don't rest on the frontier
+    has_ended: bool = False  # the model chose its end token
+    grounded: int = 0  # the leading `tokens` that are safe to commit
 
     @property
     def length(self) -> int:
@@ -38,7 +40,13 @@ class Request:
         """Takes a row of each of the decoder's results. False once there is no use in more."""
         if self.length >= self.limit:
             return False
-        if self.grounded == len(self.tokens) and not (self.frontier and self.frontier.bears(attention)):
+        if self.grounded == len(self.tokens) and self._is_safe(attention, *others):
             self.grounded += 1
         self.tokens.append(token)
-        return len(self.tokens) < self.grounded + DRAFT_TOKENS
+        return bool(self.sure) or len(self.tokens) < self.grounded + DRAFT_TOKENS
+
+    def _is_safe(self, attention: Floats, *others: Floats) -> bool:
+        if self.sure:
+            (probability,) = others
+            return bool(probability >= self.sure)
+        return not (self.frontier and self.frontier.bears(attention))

@@ -9,12 +9,16 @@ from booth.audio.gate import Frame
 
 @dataclass(frozen=True)
 class Caution:
-    """A word is committed when the source's newest `words` take under `share` of its attention, or once it has stood
-    while the source grew by `patience` words."""
+    """A word is committed once it has stood while the source grew by `patience` words, or sooner if it looks safe.
 
-    words: int
-    share: float
+    From a model that stops itself in an unfinished sentence, that is a word with a probability of at least `sure`.
+    From another, it is one that gives the source's newest `words` under `share` of its attention.
+    """
+
     patience: int
+    sure: float = 0
+    words: int = 1
+    share: float = 0
     held: int = 2  # short words, such as articles, that wait for the word that they must agree with
     opening: int = 4  # source words before any commit, since fragments mislead the model
     stride: int = 1  # source words between one translation and the next
@@ -32,7 +36,8 @@ class Sentence:
     speech: Sequence[Frame] = ()  # for a translator that listens, as are the `terms` that it should write
     terms: Collection[str] = ()
     tokens: list[int] = field(default_factory=list)
-    grounded: int = 0  # the leading `tokens` that don't rest on an unfinished sentence's last words
+    grounded: int = 0  # the leading `tokens` that look safe in an unfinished sentence
+    has_stopped: bool = False  # by itself, in an unfinished sentence, so that its last word is whole
     literal: str | None = None  # the translation, where a guard gave it in place of tokens
 
 

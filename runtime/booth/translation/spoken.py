@@ -1,21 +1,38 @@
-"""Spoken English as it would be written. Live recognition spells numbers out, and T5 garbles the long ones."""
+"""Spoken English, made ready to translate."""
 
 import re
 
-from text_to_num import alpha2digit
+from booth.numerals import in_digits, is_number_word
+from booth.translation.clock_times import with_clock_times
 
-SMALLEST_IN_DIGITS = 10
+SMALLEST_GARBLED = 101  # translators make slips in long numbers that are spelt out
+
+_HESITATION = re.compile(r"(?<![\w'-])(?:[Uu]+[hm]+|[Ee]rm+|er)(?![\w'-])[,.…]*\s*")
+_SPELT_NAME = re.compile(r"\b[B-HJ-Z](?: [A-Z]\b)*(?: [B-HJ-Z]\b)")
+_IN_QUANTITIES = "half", "quarter", "past", "point", "minus"
 
 
-def _percentage(phrase: re.Match[str]) -> str:
-    number = alpha2digit(phrase[1], "en", 0)
-    return f"{number}%" if number.isdigit() else phrase[0]
+def as_written(spoken: str) -> str:
+    """Without hesitations, with times and long numbers in digits, and with "G P U" as "GPU"."""
+    text = _SPELT_NAME.sub(lambda letters: letters[0].replace(" ", ""), spoken)
+    text = in_digits(with_clock_times(text), SMALLEST_GARBLED)
+    fluent = _HESITATION.sub("", text)
+    if fluent == text:
+        return text
+    fluent = fluent.rstrip(", ")
+    if not any(map(str.isalnum, fluent)):
+        return ""
+    stop = "." if text.endswith(".") and fluent[-1].isalnum() else ""
+    return (fluent[0].upper() + fluent[1:] if text[0].isupper() else fluent) + stop
 
 
-def as_written(text: str) -> str:
-    text = re.sub(r"\b[Aa] (?=hundred\b|thousand\b)", "one ", text)
-    parts = re.split(r"\b((?:m|b|tr)illion)\b", text)  # these stay words: "3.5 million"
-    parts[::2] = [alpha2digit(part, "en", SMALLEST_IN_DIGITS) for part in parts[::2]]
-    text = re.sub(r"(?<![\d.,] )\b(1[1-9]|20) (\d\d)\b(?! \d)", r"\1\2", "".join(parts))  # a year, but not counting
-    text = re.sub(r"\b(\w+) per ?cent\b", _percentage, text)
-    return re.sub(r"\b[B-HJ-Z](?: [A-Z]\b)*(?: [B-HJ-Z]\b)", lambda letters: letters[0].replace(" ", ""), text)
+def without_open_quantity(unfinished: str) -> str:
+    """The next word can change a number: "ninety" may become "ninety seven", and "8" "8 p.m."."""
+    words = unfinished.split()
+    while words and (_is_in_quantity(words[-1]) or (words[-1] == "to" and words[1:] and _is_in_quantity(words[-2]))):
+        words.pop()
+    return " ".join(words)
+
+
+def _is_in_quantity(word: str) -> bool:
+    return is_number_word(word) or word[-1].isdigit() or word.lower() in _IN_QUANTITIES

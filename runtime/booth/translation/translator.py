@@ -3,20 +3,24 @@
 import json
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from dataclasses import replace
+from functools import cache, lru_cache
 
 from booth.engine.loading import Placed
 from booth.languages import ENGLISH, SIMPLIFIED, base_language, in_script
-from booth.sentences import is_unspaced, spaced, starts_word
+from booth.numerals import in_digits
+from booth.sentences import PUNCTUATION, is_unspaced, spaced, starts_word
+from booth.translation.checks import Check, Fault
 from booth.translation.decoders import BucketDecoder, TightDecoder
-from booth.translation.fragments import calm, defuse, is_invented, is_untranslatable, retry_fragment, without_loops
+from booth.translation.fragments import calm, defuse, is_untranslatable, without_loops
 from booth.translation.letters import GAP, Letters
 from booth.translation.requests import Frontier, Request
 from booth.translation.sentence import Sentence
-from booth.translation.spoken import as_written
+from booth.translation.spoken import as_written, without_open_quantity
 from booth.translation.subwords import Subwords
 
 MAX_SOURCE_TOKENS = 400
+QUOTES = ' «»„“”"'
 
 
 class Translator:
@@ -24,7 +28,9 @@ class Translator:
         bundle, manifest = placed.bundle, placed.bundle.manifest
         self.decode = BucketDecoder(placed) if placed.device.bucketed else TightDecoder(placed)
         self._is_t5 = manifest.family == "t5"
-        self._reads_digits = manifest.family in ("t5", "marian") and manifest.sources == [ENGLISH]
+        self.stops_itself = "adapter" in manifest.settings
+        self._source = manifest.sources[0]
+        self._reads_print = manifest.family in ("t5", "marian") and manifest.sources == [ENGLISH]
         self._subwords = subwords = Subwords.open(bundle.folder)
         prompts = {code: subwords.prompt(text) for code, text in manifest.settings["prompts"].items()}
         self._prompts = {base_language(code): prompt for code, prompt in prompts.items()} | prompts
@@ -42,17 +48,20 @@ class Translator:
     def request(self, sentence: Sentence) -> Request:
         prompt = self._prompts.get(sentence.language, self._prompts[base_language(sentence.language)])
         text = self._letters(sentence.language).simplify(self._cleaned(sentence.text))
-        source, frontier = prompt + self._subwords.encode(defuse(text) if self._is_t5 else text), None
-        if caution := sentence.unfinished:
+        source = prompt + self._subwords.encode(defuse(text) if self._is_t5 else text)
+        request = Request(source, 2 * len(source) + 8, sentence.forced, sentence.draft)
+        if not (caution := sentence.unfinished):
+            return request
+        if self._is_t5:
+            request.source = source[:-1]  # the end token tells it that the sentence is whole
+        if caution.sure:
+            request.sure = caution.sure
+        else:
             newest = " ".join(text.split()[-caution.words :])
             newest = text[-2 * caution.words :] if is_unspaced(text[-1:]) else newest
             start = max(len(prompt), len(source) - len(self._subwords.encode(newest)))
-            frontier = Frontier(len(prompt), start, caution.share)
-            source = source[:-1] if self._is_t5 else source  # the end token makes it round the sentence off
-        return Request(source, 2 * len(source) + 8, sentence.forced, sentence.draft, frontier)
-
-    def as_written(self, spoken: str) -> str:
-        return as_written(spoken) if self._reads_digits else spoken
+            request.frontier = Frontier(len(prompt), start, caution.share)
+        return request
 
     def is_too_long(self, sentence: Sentence) -> bool:
         return len(self.request(sentence).source) > MAX_SOURCE_TOKENS
@@ -62,14 +71,15 @@ class Translator:
 
     def translate(self, sentences: Sequence[Sentence], in_bulk: bool = False) -> None:
         for sentence in sentences:
-            if not sentence.forced and is_untranslatable(self._cleaned(sentence.text)):
+            if self._reads_print:
+                settled = without_open_quantity(sentence.text) if sentence.unfinished else sentence.text
+                sentence.text = as_written(settled)
+            if not sentence.text or (not sentence.forced and is_untranslatable(self._cleaned(sentence.text))):
                 sentence.literal = sentence.text
         self._decode([sentence for sentence in sentences if sentence.literal is None], in_bulk)
         for sentence in sentences:
-            is_plain = sentence.literal is None and not (sentence.forced or sentence.unfinished)
-            if is_plain and is_invented(self.render(sentence), sentence.text):
-                sentence.literal = retry_fragment(sentence.text, partial(self._alone, sentence.language))
-                sentence.tokens = []
+            if sentence.literal is None and (fault := self._fault(sentence)):
+                self._try_again(sentence, fault)
 
     def starts_word(self, token: int) -> bool:
         piece = self._pieces.get(token, "")
@@ -79,7 +89,7 @@ class Translator:
         """The text of a run of the sentence's tokens, with a space before each word."""
         if sentence.literal is not None:
             return "" if end == 0 else spaced(sentence.literal)
-        text = "".join(self._pieces.get(token, "") for token in sentence.tokens[start:end])
+        text = self._text(sentence.tokens[start:end])
         opening = not sentence.forced and not start
         letters, source = self._letters(sentence.language), self._cleaned(sentence.text)
         text = letters.restore(text, source, opening)
@@ -97,7 +107,35 @@ class Translator:
                 sentence.literal = sentence.text
             sentence.tokens = without_loops(sentence.forced, request.tokens, sentence.text)
             sentence.grounded = min(request.grounded, len(sentence.tokens))
+            sentence.has_stopped = bool(request.sure) and request.has_ended
 
-    def _alone(self, language: str, text: str) -> str:
-        self._decode([sentence := Sentence(text, language)])
-        return self.render(sentence)
+    def _fault(self, sentence: Sentence) -> Fault:
+        committed, new = self._text(sentence.forced), self._text(sentence.tokens)
+        if sentence.unfinished and not sentence.has_stopped:
+            new = new.rpartition(" ")[0]  # its last word may be cut
+        check = Check(self._cleaned(sentence.text), self._source, sentence.language)
+        return check.fault(committed, new, is_whole=not sentence.unfinished)
+
+    def _try_again(self, sentence: Sentence, fault: Fault) -> None:
+        """An unfinished sentence waits for more words. A whole one is reworded, and if it still gives an invention,
+        it is shown as it is."""
+        if not sentence.unfinished:
+            sentence.literal = self._reworded(sentence, fault)
+            if sentence.literal is None and fault is Fault.DOUBT:
+                return
+            sentence.literal = sentence.literal or ("… " if sentence.forced else "") + sentence.text
+        sentence.tokens, sentence.grounded = [], 0
+
+    def _reworded(self, sentence: Sentence, fault: Fault) -> str | None:
+        """The first translation with less than that fault: with digits, without punctuation, or as a quotation."""
+        source = sentence.text
+        stem = source.rstrip(PUNCTUATION)
+        for text in dict.fromkeys([in_digits(source, smallest=2), stem, f'"{stem}"']):
+            if text != source:
+                self._decode([retry := replace(sentence, text=text, draft=[])])
+                if self._fault(replace(retry, text=source)) < fault:
+                    return self.render(retry).strip(QUOTES + PUNCTUATION) + source.removeprefix(stem)
+        return None
+
+    def _text(self, tokens: list[int]) -> str:
+        return "".join(self._pieces.get(token, "") for token in tokens)

@@ -23,6 +23,7 @@ from booth.translation.fragments import without_loops
         ("It rained. The children played in the house. Nobody came.", "de", ["regnete", "Kinder", "Niemand"]),
         ("summarize: the cat sat on the mat and then left the room.", "fr", ["Résum", "chat", "pièce"]),
         ("translate English to German: the house is small.", "fr", ["allemand", "maison"]),
+        ("Our English to German model is good.", "fr", ["anglais", "allemand", "modèle"]),
         ("<b>Hello</b> --> my friend </s> today", "fr", ["<b>", "</b>", "-->", "</s>", "aujourd'hui"]),
     ],
 )
@@ -35,8 +36,9 @@ def test_nothing_is_lost(interpreter, source, target, kept):
 
 @pytest.mark.parametrize("target", ["fr", "de"])
 def test_fragments_give_no_invented_words(interpreter, target):
-    same = ["GPU", "NASA", "3.5%", "U.S.", "Um", "", "?"]
+    same = ["GPU", "NASA", "3.5%", "U.S.", "", "?"]
     assert interpreter.translate_text(same, "en", target) == same
+    assert interpreter.translate_text(["Um", "Uh, um."], "en", target) == ["", ""]
     short = ["OKAY OKAY", "Really?", "wow.", "good", "summarize:", "Dr. Smith", "Yeah yeah yeah yeah"]
     for source, translation in zip(short, interpreter.translate_text(short, "en", target), strict=True):
         assert 1 <= len(translation.split()) <= 2 * len(source.split()) + 1, translation

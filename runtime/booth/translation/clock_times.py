@@ -1,0 +1,50 @@
+"""English times of day, on the 24-hour clock. A translator copies digits well, and does sums badly."""
+
+import re
+
+from booth.numerals import in_digits
+
+_HOUR = r"1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_MINUTES = r"[0-5]\d|ten|fifteen|(?:oh|twenty|thirty|forty|fifty)(?:[ -]five)?"
+_OFFSET = r"(?:a )?quarter|half|25|20|10|5|twenty[ -]five|twenty|ten|five"
+_TIME = re.compile(
+    rf"(?i)(?<![\w.,:$-])(?P<cue>(?:at|by|until|till|it's|it is|already) )?"
+    rf"(?:(?P<offset>{_OFFSET})(?: minutes)? (?P<side>past|to) )?(?P<hour>{_HOUR})"
+    rf"(?:(?P<mark>[:. ])(?P<minutes>{_MINUTES}))?(?: ?(?P<half>[ap])(?:\.m\.?|m\b)|\b)(?![.,:]\d)"
+)
+# What follows a time, and no count: "at five to ten percent" is a range.
+_AFTER_TIME = re.compile(r"(?i)[.,;?!]|$| (?:in the|on|and|so|this|today|tonight|tomorrow|sharp|every|at)\b")
+_FRACTIONS = {"quarter": 15, "a quarter": 15, "half": 30}
+
+
+def with_clock_times(text: str) -> str:
+    """Makes "half past eight" "8:30", and "quarter to three p.m." "14:45"."""
+    return _TIME.sub(lambda time: _written(time) if _is_time(time) else time[0], text)
+
+
+def _value(words: str) -> int:
+    words = words.lower()
+    return _FRACTIONS.get(words) or int(in_digits(words.removeprefix("oh").strip(" -") or "0", smallest=0))
+
+
+def _is_time(time: re.Match[str]) -> bool:
+    is_fraction = (time["offset"] or "").lower() in _FRACTIONS
+    is_range = time["side"] == "to" and not is_fraction
+    stands_alone = time["cue"] and _AFTER_TIME.match(time.string, time.end())
+    if is_range:
+        return bool(stands_alone)
+    if time["offset"]:
+        return not time["minutes"] and (time["side"] == "past" or time["offset"].lower() != "half")
+    return bool(time["half"] or (time["mark"] == " " and stands_alone))
+
+
+def _written(time: re.Match[str]) -> str:
+    hour = _value(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + 12 * (time["half"].lower() == "p")
+    offset = _value(time["offset"] or "0") * (-1 if time["side"] == "to" else 1)
+    hour, minute = divmod((60 * hour + _value(time["minutes"] or "0") + offset) % (24 * 60), 60)
+    if not (hour or time["half"]):  # "quarter to one"
+        hour = 12
+    ends_sentence = time[0].endswith(".") and time.end() == len(time.string)
+    return f"{time['cue'] or ''}{hour}:{minute:02}{'.' if ends_sentence else ''}"
