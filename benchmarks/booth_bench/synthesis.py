@@ -10,10 +10,11 @@ from booth.audio.files import read_audio
 from booth.errors import BoothError
 
 
-def synthesize(sentence: str, language: str = "en") -> Floats:
+def synthesize(sentence: str, language: str = "en", words_per_minute: int = 150) -> Floats:
     if not shutil.which("espeak-ng"):
         raise BoothError("The synthetic speech needs eSpeak NG. On Debian or Ubuntu: apt install espeak-ng")
     with TemporaryDirectory() as folder:
-        options = ["-v", language.replace("en", "en-us"), "-s", "150", "-w", file := f"{folder}/speech.wav"]
+        file = f"{folder}/speech.wav"
+        options = ["-v", language.replace("en", "en-us"), "-s", str(words_per_minute), "-w", file]
         subprocess.run(["espeak-ng", *options, "--stdin"], input=sentence.encode(), check=True)
         return read_audio(Path(file))

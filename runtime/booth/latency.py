@@ -39,13 +39,13 @@ class Policy:
 POLICIES: dict[Latency, Policy] = {
     "low": Policy(
         Pace(2, CommitRule(sure=3, agreed=5)),
-        stopping_caution=Caution(patience=1, sure=0.6, held=1, opening=2),
+        stopping_caution=Caution(patience=1, sure=0.5, held=1, opening=2),
         caution=Caution(patience=2, words=1, share=0.25),
         growing_step=8,
     ),
     "balanced": Policy(
         Pace(3, CommitRule(sure=7, agreed=10), look_after=18),
-        stopping_caution=Caution(patience=2, sure=0.65, held=1, opening=2),
+        stopping_caution=Caution(patience=1, sure=0.75, opening=2),
         caution=Caution(patience=3, words=2, share=0.3),
         growing_step=14,
     ),

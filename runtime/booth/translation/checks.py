@@ -9,6 +9,7 @@ from booth.sentences import UNSPACED
 from booth.translation.quantities import unsourced_quantities
 
 SHORTEST = 0.55  # a translation's words for each of its source's
+SHORTEST_COPY = 3  # words
 
 _WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
 _ENGLISH = re.compile(r"\b(?:[Tt]he|and|with|this|that|were|very|which|they|there|would|you|your|our|from)\b")
@@ -45,8 +46,8 @@ class Check:
         found = self._unsourced(translation)
         if (found and not found <= self._unsourced(committed)) or (is_whole and self._is_untranslated(translation)):
             return Fault.INVENTION
-        is_cut_short = is_whole and len(_WORD.findall(translation)) < SHORTEST * len(_WORD.findall(self.source)) - 1
-        return Fault.DOUBT if is_cut_short or self._may_be_reversed(committed, new, is_whole) else Fault.NONE
+        is_doubtful = self._may_be_reversed(committed, new, is_whole) or (is_whole and self._lacks_words(translation))
+        return Fault.DOUBT if is_doubtful else Fault.NONE
 
     @property
     def _is_from_english(self) -> bool:
@@ -67,6 +68,11 @@ class Check:
         written = set(_WORD.findall(translation.lower()))
         is_copy = _ENGLISH.search(translation) and written <= set(_WORD.findall(self.source.lower()))
         return not written or bool(is_copy and self._is_from_english)
+
+    def _lacks_words(self, translation: str) -> bool:
+        """It is far too short, or has none of its own, which only a list of names should."""
+        written, given = (_WORD.findall(text.lower()) for text in (translation, self.source))
+        return len(written) < SHORTEST * len(given) - 1 or (len(written) >= SHORTEST_COPY and written == given)
 
     def _may_be_reversed(self, committed: str, new: str, is_whole: bool) -> bool:
         negation = _NEGATIONS.get(base_language(self.language))

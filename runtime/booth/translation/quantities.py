@@ -26,7 +26,7 @@ _IMPLIED = {
     "century|hundred|per ?cent|%": (100,),
     "thousand|grand": (1000,),
     r"\bteen": range(13, 20),
-    "(?:twen|thir|for|fif|six|seven|eigh|nine)ties": range(20, 100, 10),
+    "(?:twen|thir|for|fif|six|seven|eigh|nine)ties": [*range(20, 100, 10), *range(1820, 2000, 10)],
     "first|once|single": (1,),
     "second|twice|both|double": (2,),
     "couple": (2, 200, 2000),
@@ -46,7 +46,8 @@ def unsourced_quantities(translation: str, source: str, language: str) -> set[st
     found = {unit for unit, said in _UNITS.items() if re.search(unit, translation) and not re.search(said, lowered)}
     if numbers := _numbers(translation, language):
         values = set(_source_values(source))
-        found |= {number for number in numbers if not _has_source(number, values)}
+        copied = _NUMBER.findall(source)  # such as a version, "2.4.1"
+        found |= {number for number in numbers if not (number in copied or _has_source(number, values))}
     return found
 
 
@@ -86,6 +87,6 @@ def _source_values(source: str) -> Iterator[float]:
 
 
 def _has_source(number: str, values: set[float]) -> bool:
-    """As a whole, or part by part, as in "8.30 Uhr"."""
-    parts = {float(part) for part in re.findall(r"\d+", number)}
-    return bool(_readings(number) & values) or parts <= values
+    """As a whole, or as a time, as in "8.30 Uhr"."""
+    time = re.fullmatch(r"(\d\d?)\.(\d\d)", number)
+    return bool(_readings(number) & values) or bool(time and set(map(float, time.groups())) <= values)

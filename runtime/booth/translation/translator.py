@@ -70,6 +70,7 @@ class Translator:
         return self._subwords.spell(text)
 
     def translate(self, sentences: Sequence[Sentence], in_bulk: bool = False) -> None:
+        as_given = [sentence.text for sentence in sentences]
         for sentence in sentences:
             if self._reads_print:
                 settled = without_open_quantity(sentence.text) if sentence.unfinished else sentence.text
@@ -77,9 +78,9 @@ class Translator:
             if not sentence.text or (not sentence.forced and is_untranslatable(self._cleaned(sentence.text))):
                 sentence.literal = sentence.text
         self._decode([sentence for sentence in sentences if sentence.literal is None], in_bulk)
-        for sentence in sentences:
+        for sentence, source in zip(sentences, as_given, strict=True):
             if sentence.literal is None and (fault := self._fault(sentence)):
-                self._try_again(sentence, fault)
+                self._try_again(sentence, fault, source)
 
     def starts_word(self, token: int) -> bool:
         piece = self._pieces.get(token, "")
@@ -116,14 +117,14 @@ class Translator:
         check = Check(self._cleaned(sentence.text), self._source, sentence.language)
         return check.fault(committed, new, is_whole=not sentence.unfinished)
 
-    def _try_again(self, sentence: Sentence, fault: Fault) -> None:
+    def _try_again(self, sentence: Sentence, fault: Fault, source: str) -> None:
         """An unfinished sentence waits for more words. A whole one is reworded, and if it still gives an invention,
-        it is shown as it is."""
+        its `source` is shown."""
         if not sentence.unfinished:
             sentence.literal = self._reworded(sentence, fault)
             if sentence.literal is None and fault is Fault.DOUBT:
                 return
-            sentence.literal = sentence.literal or ("… " if sentence.forced else "") + sentence.text
+            sentence.literal = sentence.literal or ("… " if sentence.forced else "") + source
         sentence.tokens, sentence.grounded = [], 0
 
     def _reworded(self, sentence: Sentence, fault: Fault) -> str | None:

@@ -7,6 +7,7 @@ from num2words import num2words
 
 from booth.latency import POLICIES
 from booth.translation.checks import Check, Fault
+from booth.translation.quantities import unsourced_quantities
 from booth.translation.sentence import Sentence
 
 
@@ -25,6 +26,7 @@ def fault(translation, source, language="fr"):
         ("Tens of thousands came.", "de", "Es kamen 10 von 2000."),
         ("It costs 1,500 dollars.", "de", "Es kostet 15.000 Dollar."),
         ("It is 90 degrees Fahrenheit.", "de", "Es sind 90 Grad Celsius."),
+        ("It showed 1,003,500.", "de", "Es zeigte 1.03.500."),
         ("We walked 5 miles.", "fr", "Nous avons marché 5 km."),
     ],
 )
@@ -41,6 +43,7 @@ def test_what_has_no_source_is_found(source, language, translation):
         ("Thousands said that ten percent left.", "fr", "Des milliers ont dit que dix pour cent sont partis."),
         ("I read Pride and Prejudice.", "de", "Ich habe Pride and Prejudice gelesen."),
         ("In nineteen eighty four.", "ro", "În 1984."),
+        ("Version 2.4.1 is from the sixties.", "de", "Version 2.4.1 ist aus den 1960ern."),
         ("Paris, Berlin.", "fr", "Paris, Berlin."),
         ("I disagree.", "fr", "Je ne suis pas d'accord."),
         ("Please.", "fr", "S'il vous plaît."),
@@ -52,14 +55,19 @@ def test_another_notation_is_no_invention(source, language, translation):
 
 @given(st.integers(13, 9999), st.sampled_from(["fr", "de"]))
 def test_a_number_is_known_in_words_and_in_digits(value, language):
-    source = f"We counted exactly {num2words(value).replace(',', '')} of them."
-    assert not fault(f"{value} {num2words(value, lang=language)}", source, language)
-    assert fault(str(10_001 + 2 * value), source, language)
+    source = num2words(value).replace(",", "")
+    assert not unsourced_quantities(f"{value}, {num2words(value, lang=language)}", source, language)
+    assert unsourced_quantities(str(10_001 + 2 * value), source, language)
 
 
 def test_a_negation_that_comes_or_goes_is_doubted():
     assert fault("Je n'ai pas oublié.", "I forgot.") is Fault.DOUBT
     assert fault("Ich weiß es.", "I don't know.", "de") is Fault.DOUBT
+
+
+def test_a_copy_and_a_cut_sentence_are_doubted():
+    assert fault("Glad I asked.", "Glad I asked.") is Fault.DOUBT
+    assert fault("Oui, tout", "Yes, everything in term two will be assessed in full.") is Fault.DOUBT
 
 
 def test_what_is_committed_is_not_held_against_the_rest():
