@@ -6,9 +6,9 @@ shift
 libri=$data/librispeech-test-other
 long=$data/fleurs-en:en_long
 
-# The talk that is left out, OiqEWDVtWk, is for tuning. The two others play beside en_long, in turn.
+# The talk that is left out, OiqEWDVtWk, is for tuning.
 talks() {
-    booth bench talks "$long" "$data/talks:acl,myf" --from en --to de --streams 2
+    booth bench talks "$long" "$data/talks:acl,myf" --from en --to de
 }
 
 live() {
