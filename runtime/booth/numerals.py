@@ -28,7 +28,7 @@ _SINGLE = (
     rf"(?P<whole>{_WHOLE}|zero\b)(?: point(?P<decimals>(?: (?:{_UNIT}|zero|oh)\b)+| {_BELOW_HUNDRED}))?"
     rf"(?P<ordinal>[ -](?:{_ORDINAL})\b)?(?P<percent> per ?cent\b)?"
 )
-_NUMBER = re.compile(rf"(?i)\b(?:{_PAIR}|{_SINGLE})")
+_NUMBER = re.compile(rf"(?ia)\b(?:{_PAIR}|{_SINGLE})")
 _NUMBER_WORD = re.compile(rf"(?i){_BELOW_HUNDRED}|zero|hundred|thousand")
 _COUNTED = re.compile(r" (?:people|per ?cent|\w{3,}s)\b")
 
@@ -60,7 +60,9 @@ def _single(number: re.Match[str], smallest: int) -> str:
     is_small = value < smallest and not (number["decimals"] or number["percent"])
     is_vague = number[0].lower() in ("a hundred", "a thousand")
     is_ordinal = number["ordinal"] and value % 10 == 0  # "twenty first", but not "fifteen second"
-    if is_small or is_vague or is_ordinal:
+    opening = number.string[max(0, number.start() - 3) : number.end()].lower()
+    is_idiom = opening.startswith("at one point") and not number["percent"]  # "at one point two of us left"
+    if is_small or is_vague or is_ordinal or is_idiom:
         return number[0]
     digits = f"{value:,}" if value >= SMALLEST_GROUPED else str(value)
     if number["decimals"]:

@@ -57,9 +57,8 @@ class Check:
         is_overlong = len(_WORD.findall(translation)) > 2 * len(_WORD.findall(self.source)) + 2
         found = {"its length"} if is_overlong else set()
         if self._is_from_english:
-            found |= {word.lower() for word in _ENGLISH.findall(translation)} - set(
-                re.findall(r"\w+", self.source.lower())
-            )
+            said = set(re.findall(r"\w+", self.source.lower()))
+            found |= {word.lower() for word in _ENGLISH.findall(translation)} - said
             found |= unsourced_quantities(translation, self.source, base_language(self.language))
         return found
 

@@ -5,15 +5,19 @@ import re
 from booth.numerals import in_digits
 
 _HOUR = r"1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_MINUTES = r"[0-5]\d|ten|fifteen|(?:oh|twenty|thirty|forty|fifty)(?:[ -]five)?"
+_MINUTES = (
+    r"[0-5]\d|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    r"|(?:oh|twenty|thirty|forty|fifty)(?:[ -](?:one|two|three|four|five|six|seven|eight|nine))?"
+)
 _OFFSET = r"(?:a )?quarter|half|25|20|10|5|twenty[ -]five|twenty|ten|five"
 _TIME = re.compile(
-    rf"(?i)(?<![\w.,:$-])(?P<cue>(?:at|by|until|till|it's|it is|already) )?"
+    rf"(?ia)(?<![\w.,:$-])(?P<cue>(?:at|by|until|till|it's|it is|already|first|second|third|fourth|last) )?"
     rf"(?:(?P<offset>{_OFFSET})(?: minutes)? (?P<side>past|to) )?(?P<hour>{_HOUR})"
-    rf"(?:(?P<mark>[:. ])(?P<minutes>{_MINUTES}))?(?: ?(?P<half>[ap])(?:\.m\.?|m\b)|\b)(?![.,:]\d)"
+    rf"(?:(?P<mark>[:. ])(?P<minutes>{_MINUTES}))?(?: ?(?P<half>[ap])(?:\.m\.?|m\b(?! I\b))|\b)(?![.,:]\d)"
 )
 # What follows a time, and no count: "at five to ten percent" is a range.
-_AFTER_TIME = re.compile(r"(?i)[.,;?!]|$| (?:in the|on|and|so|this|today|tonight|tomorrow|sharp|every|at)\b")
+_AFTER_TIME = re.compile(r"(?i)[.,;?!]|$| (?:in the|on|until|and|so|this|today|tonight|tomorrow|sharp|every|at)\b")
+_TIME_CUES = "at", "until", "till", "it's", "it is", "already"
 _FRACTIONS = {"quarter": 15, "a quarter": 15, "half": 30}
 
 
@@ -28,21 +32,22 @@ def _value(words: str) -> int:
 
 
 def _is_time(time: re.Match[str]) -> bool:
-    is_fraction = (time["offset"] or "").lower() in _FRACTIONS
-    is_range = time["side"] == "to" and not is_fraction
-    stands_alone = time["cue"] and _AFTER_TIME.match(time.string, time.end())
-    if is_range:
-        return bool(stands_alone)
-    if time["offset"]:
-        return not time["minutes"] and (time["side"] == "past" or time["offset"].lower() != "half")
-    return bool(time["half"] or (time["mark"] == " " and stands_alone))
+    cue, offset = ((time[part] or "").lower().strip() for part in ("cue", "offset"))
+    stands_alone = bool(_AFTER_TIME.match(time.string, time.end()))
+    if not offset:  # "it's five fifty" may be a price
+        return bool(time["half"] or (time["mark"] == " " and stands_alone and cue in ("at", "until", "till")))
+    if time["minutes"] or time["side"].lower() == "past":
+        return not time["minutes"]
+    if offset in _FRACTIONS:  # but sales rise "by a quarter to five", and "in the third quarter to ten"
+        return stands_alone and offset != "half" and cue in ("", *_TIME_CUES)
+    return stands_alone and cue in ("by", *_TIME_CUES)
 
 
 def _written(time: re.Match[str]) -> str:
     hour = _value(time["hour"])
     if time["half"]:
         hour = hour % 12 + 12 * (time["half"].lower() == "p")
-    offset = _value(time["offset"] or "0") * (-1 if time["side"] == "to" else 1)
+    offset = _value(time["offset"] or "0") * (-1 if (time["side"] or "").lower() == "to" else 1)
     hour, minute = divmod((60 * hour + _value(time["minutes"] or "0") + offset) % (24 * 60), 60)
     if not (hour or time["half"]):  # "quarter to one"
         hour = 12

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from booth.protocol import Text
 from booth.recognition.transcript import Narration, Segment
-from booth.sentences import WORD_LIMIT, split_sentences, units, word_count
+from booth.sentences import WORD_LIMIT, has_full_stop, split_sentences, units, word_count
 from booth.sequences import shared_start
 from booth.translation.sentence import Caution, Sentence, SentenceTranslator
 from booth.translation.speech import SpeechTranslator, Tape
@@ -139,7 +139,8 @@ class Translation(Narration):
             0,
             *(index for index, token in enumerate(tokens[: safe + 1]) if index and self.translator.starts_word(token)),
         ]
-        if sentence.has_stopped and safe == len(tokens) > 0:
+        # The full stop waits for the source's, which may yet be taken back.
+        if sentence.has_stopped and safe == len(tokens) > 0 and not has_full_stop(self.translator.render(sentence)):
             starts.append(safe)
         for _ in range(0 if progress.stalled else self._caution.held):
             if len(starts) > 1 and _SHORT_WORD.fullmatch(self.translator.render(sentence, *starts[-2:])):

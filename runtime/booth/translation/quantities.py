@@ -10,10 +10,11 @@ from booth.numerals import in_digits
 from booth.translation.clock_times import with_clock_times
 
 SPELT_LANGUAGES = "de", "es", "fr", "it", "nl", "pt"  # whose number words can be read
+CHECKED_LANGUAGES = *SPELT_LANGUAGES, "ro"  # others may rightly add digits: "March" is "3月"
 SMALLEST_SPELT = 13  # smaller ones are also articles, adjectives and idioms
 SCALES = 1, 10**3, 10**6, 10**9  # "1.5 million" may be written out
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d+| \d{3}\b)*")
+_NUMBER = re.compile(r"(?:\d{1,3}(?: \d{3}\b)+|\d+)(?:[.,]\d+)*")
 _LATE_HOUR = re.compile(r"(?i)p\.?m\b|afternoon|evening|night")
 # What else an English word may be written as.
 _IMPLIED = {
@@ -42,6 +43,8 @@ _UNITS = {
 
 
 def unsourced_quantities(translation: str, source: str, language: str) -> set[str]:
+    if language not in CHECKED_LANGUAGES:
+        return set()
     lowered = source.lower()
     found = {unit for unit, said in _UNITS.items() if re.search(unit, translation) and not re.search(said, lowered)}
     if numbers := _numbers(translation, language):

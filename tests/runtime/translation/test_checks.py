@@ -44,6 +44,7 @@ def test_what_has_no_source_is_found(source, language, translation):
         ("I read Pride and Prejudice.", "de", "Ich habe Pride and Prejudice gelesen."),
         ("In nineteen eighty four.", "ro", "În 1984."),
         ("Version 2.4.1 is from the sixties.", "de", "Version 2.4.1 ist aus den 1960ern."),
+        ("In March it cost ten thousand.", "zh", "它在3月份花了1万块钱。"),
         ("Paris, Berlin.", "fr", "Paris, Berlin."),
         ("I disagree.", "fr", "Je ne suis pas d'accord."),
         ("Please.", "fr", "S'il vous plaît."),

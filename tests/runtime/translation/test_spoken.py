@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from booth.translation.spoken import as_written, without_open_quantity
 
@@ -14,6 +16,7 @@ from booth.translation.spoken import as_written, without_open_quantity
         ("From a quarter to one until ten past two.", "From 12:45 until 2:10."),
         ("It's twenty to nine, so come at nine oh five.", "It's 8:40, so come at 9:05."),
         ("At 12 a.m., at 7.15pm, or at eight thirty p.m.", "At 0:00, at 19:15, or at 20:30."),
+        ("It left at eight thirty two pm.", "It left at 20:32."),
         ("Uh.", ""),
         ("Uh, erm...", ""),
     ],
@@ -31,6 +34,10 @@ def test_spelt_names_are_joined_and_hesitations_left_out(spoken, written):
         "It is 5 mm wide, like an umbrella.",
         "At five to ten metres, from five to ten.",
         "I am at 3.15, and two amps.",
+        "Which one am I to use? It's five fifty.",
+        "Sales rose by a quarter to 12.",
+        "In the third quarter to ten, or a quarter to 5 million.",
+        "At one point two of us left.",
     ],
 )
 def test_ordinary_words_stay(text):
@@ -48,3 +55,14 @@ def test_ordinary_words_stay(text):
 )
 def test_a_number_waits_for_the_word_after_it(unfinished, settled):
     assert without_open_quantity(unfinished) == settled
+
+
+PARTS = "at by a quarter half past to oh five twelve twenty ſix FİVE hundred thousand and point percent p.m. am 7 30 um"
+
+
+@given(st.lists(st.lists(st.sampled_from(PARTS.split()), max_size=8), max_size=40))
+def test_any_run_of_number_words_is_read_and_the_words_around_it_stay(runs):
+    for run in runs:
+        written = as_written(" ".join(["Well", *run, "indeed."]))
+        assert written.startswith("Well ")
+        assert written.endswith(" indeed.")
