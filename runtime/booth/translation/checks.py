@@ -11,7 +11,9 @@ from booth.translation.quantities import unsourced_quantities
 SHORTEST = 0.55  # a translation's words for each of its source's
 SHORTEST_COPY = 3  # words
 
-_WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|\w[\w'’-]*")  # a Chinese word has about two characters
+_LETTER = rf"[^\W{UNSPACED}]"
+# A Chinese word has about two characters.
+_WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|{_LETTER}(?:{_LETTER}|['’-])*")
 _ENGLISH = re.compile(r"\b(?:[Tt]he|and|with|this|that|were|very|which|they|there|would|you|your|our|from)\b")
 _NEGATIONS = {
     "en": re.compile(r"(?i)\b(?:not|never|nobody|nothing|neither|cannot)\b|n['’]t\b"),
