@@ -9,23 +9,23 @@ SMALLEST_GROUPED = 10_000
 LAST_HOUR = 12
 FIRST_MODERN_CENTURY = 19
 
-_UNIT = "one|two|three|four|five|six|seven|eight|nine"
-_TEEN = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
+UNIT_WORDS = "one|two|three|four|five|six|seven|eight|nine"
+TEEN_WORDS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_TWENTY_UP = rf"(?:{_TENS})(?:[ -](?:{_UNIT}))?"
-_BELOW_HUNDRED = rf"(?:{_TWENTY_UP}|{_TEEN}|{_UNIT})\b"
+_TWENTY_UP = rf"(?:{_TENS})(?:[ -](?:{UNIT_WORDS}))?"
+_BELOW_HUNDRED = rf"(?:{_TWENTY_UP}|{TEEN_WORDS}|{UNIT_WORDS})\b"
 _BELOW_THOUSAND = rf"(?:(?:{_BELOW_HUNDRED}|a) hundred\b(?:(?: and)? {_BELOW_HUNDRED}(?! hundred))?|{_BELOW_HUNDRED})"
 _WHOLE = rf"(?:(?:{_BELOW_THOUSAND}|a) thousand\b(?:(?: and)? {_BELOW_THOUSAND}(?! thousand))?|{_BELOW_THOUSAND})"
 _ORDINAL = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth"
 
 # Two numbers in a row: a year, a time of day, a rough count ("twenty thirty people"), or counting.
 _PAIR = (
-    rf"(?P<first>{_UNIT}|{_TEEN}|twenty)[ -](?P<second>{_TWENTY_UP}|{_TEEN}|oh[ -](?:{_UNIT}))\b"
+    rf"(?P<first>{UNIT_WORDS}|{TEEN_WORDS}|twenty)[ -](?P<second>{_TWENTY_UP}|{TEEN_WORDS}|oh[ -](?:{UNIT_WORDS}))\b"
     r"(?! (?:hundred|thousand|point)\b)"
 )
 # "Million" and what is larger stay words, as in "3.5 million". So does "hundred" with no count before it.
 _SINGLE = (
-    rf"(?P<whole>{_WHOLE}|zero\b)(?: point(?P<decimals>(?: (?:{_UNIT}|zero|oh)\b)+| {_BELOW_HUNDRED}))?"
+    rf"(?P<whole>{_WHOLE}|zero\b)(?: point(?P<decimals>(?: (?:{UNIT_WORDS}|zero|oh)\b)+| {_BELOW_HUNDRED}))?"
     rf"(?P<ordinal>[ -](?:{_ORDINAL})\b)?(?P<percent> per ?cent\b)?"
 )
 _NUMBER = re.compile(rf"(?ia)\b(?:{_PAIR}|{_SINGLE})")

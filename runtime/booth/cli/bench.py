@@ -18,6 +18,7 @@ from booth.cli.options import (
     Source,
     Targets,
     TranslatorName,
+    Unpaced,
     split_targets,
 )
 from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
@@ -52,7 +53,7 @@ def live(
     source: Source,
     targets: Targets,
     streams: Annotated[int, Option(min=1, help="Recordings played at once.")] = 1,
-    fast: Annotated[bool, Option("--fast", help="Don't pace the audio. Lags then leave computing out.")] = False,
+    fast: Unpaced = False,
     noise: Noise = None,
     join: Annotated[bool, Option("--join", help="Play a set's utterances as one recording.")] = False,
     latency: Latency = "balanced",

@@ -15,6 +15,7 @@ from booth.cli.options import (
     Source,
     Targets,
     TranslatorName,
+    Unpaced,
     split_targets,
 )
 from booth.engine.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
@@ -29,7 +30,7 @@ def talks(
     source: Source,
     targets: Targets,
     streams: Annotated[int, Option(min=1, max=64, help="Recordings played at once.")] = 1,
-    fast: Annotated[bool, Option("--fast", help="Don't pace the audio. Lags then leave computing out.")] = False,
+    fast: Unpaced = False,
     latency: Latency = "balanced",
     fixed_step: FixedStep = False,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,

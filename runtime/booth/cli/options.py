@@ -31,6 +31,7 @@ Track = Annotated[
 ]
 Channel = Annotated[int | None, Option(min=1, help="The one channel to hear, counted from 1.", show_default="all")]
 DeviceName = Annotated[str, Option("--device", envvar="BOOTH_DEVICE", help="auto, cpu, cuda, cuda:N or webgpu.")]
+Unpaced = Annotated[bool, Option("--fast", help="Don't pace the audio. Lags then leave computing out.")]
 FixedStep = Annotated[bool, Option("--fixed-step", help="Never lengthen steps, so that text doesn't depend on load.")]
 Datasets = Annotated[list[str], Argument(help="Manifests or folders. PATH:PREFIX chooses audio files by name.")]
 Output = Annotated[Path, Option(help="Results are added to those in this folder.")]

@@ -2,13 +2,10 @@
 
 import re
 
-from booth.numerals import in_digits
+from booth.numerals import TEEN_WORDS, UNIT_WORDS, in_digits
 
-_HOUR = r"1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_MINUTES = (
-    r"[0-5]\d|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
-    r"|(?:oh|twenty|thirty|forty|fifty)(?:[ -](?:one|two|three|four|five|six|seven|eight|nine))?"
-)
+_HOUR = rf"1[0-2]|0?[1-9]|{UNIT_WORDS}|ten|eleven|twelve"
+_MINUTES = rf"[0-5]\d|{TEEN_WORDS}|(?:oh|twenty|thirty|forty|fifty)(?:[ -](?:{UNIT_WORDS}))?"
 _OFFSET = r"(?:a )?quarter|half|25|20|10|5|twenty[ -]five|twenty|ten|five"
 _TIME = re.compile(
     rf"(?ia)(?<![\w.,:$-])(?P<cue>(?:at|by|until|till|it's|it is|already|first|second|third|fourth|last) )?"
