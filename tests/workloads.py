@@ -8,9 +8,10 @@ from pathlib import Path
 from booth.audio.features import FRAME_SAMPLES, utterance_features
 from booth.audio.files import read_audio
 from booth.decoding.requests import Request
+from booth.families.conformer.inputs import Window
 from booth.families.t5.translator import T5Translator
 from booth.families.transducer.model import TransducerModel, WindowRequest
-from booth.families.transducer.windows import SlidingWindow, Window
+from booth.families.transducer.windows import SlidingWindow
 from booth.inference.bundle import Bundle
 from booth.inference.gpus import open_device
 from booth.inference.placement import PlacedBundle

@@ -11,10 +11,11 @@ import torch
 
 from booth.audio.features import FRAME_SECONDS, MEL_BINS, MELS_PER_FRAME
 from booth.decoding.requests import Request
+from booth.families.conformer.inputs import Window
 from booth.families.seq2seq.translator import Seq2SeqTranslator
 from booth.families.transducer.model import WindowRequest
 from booth.families.transducer.recognizer import Transducer
-from booth.families.transducer.windows import RING_FRAMES, Window
+from booth.families.transducer.windows import RING_FRAMES
 from booth.interpreter import Interpreter
 
 BATCHES = (1, 4, 16, 64, 256, 512)

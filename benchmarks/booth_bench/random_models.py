@@ -1,15 +1,26 @@
 """The default architectures on seeded random weights, saved as `transformers` saves them. Nothing is downloaded."""
 
 from pathlib import Path
+from string import ascii_letters
 from typing import Any, Literal
 
 import torch
 import wordfreq
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import ParakeetForTDT, ParakeetTDTConfig, T5Config, T5ForConditionalGeneration
+from transformers import (
+    CanaryConfig,
+    CanaryForConditionalGeneration,
+    ParakeetForTDT,
+    ParakeetTDTConfig,
+    T5Config,
+    T5ForConditionalGeneration,
+)
 
+from booth.families.canary.vocabulary import PROMPT as CANARY_PROMPT
+from booth.families.canary.vocabulary import SPACE
 from booth_export.bundles import export_bundle
+from booth_export.recognizers import PARAKEET_LANGUAGES
 from booth_training.models.checkpoints import TOKENIZER, Pretrained
 from booth_training.models.parakeet import Parakeet
 
@@ -25,6 +36,28 @@ def _words(count: int) -> list[str]:
     return [word for word in wordfreq.top_n_list("en", 2 * count) if word.isascii() and word.isalpha()][:count]
 
 
+def _conformer_config(layers: int, width: int, heads: int, channels: int, has_biases: bool) -> dict[str, Any]:
+    return {
+        "model_type": "parakeet_encoder",
+        "num_hidden_layers": layers,
+        "hidden_size": width,
+        "num_attention_heads": heads,
+        "intermediate_size": 4 * width,
+        "subsampling_conv_channels": channels,
+        "num_mel_bins": 128,
+        "attention_bias": has_biases,
+        "convolution_bias": has_biases,
+        "scale_input": False,
+    }
+
+
+def _randomize(model: torch.nn.Module, width: int) -> None:
+    """Biases too, which `transformers` starts at zero."""
+    for name, weight in model.named_parameters():
+        if "norm" not in name:
+            weight.normal_(std=(weight[0].numel() if weight.ndim > 1 else width) ** -0.5)
+
+
 @torch.no_grad()
 def save_random_parakeet(folder: Path, size: Size, talkative: bool = True) -> Path:
     """A `talkative` one writes words at a speaker's pace whatever it hears, so that its load is a real model's."""
@@ -32,21 +65,12 @@ def save_random_parakeet(folder: Path, size: Size, talkative: bool = True) -> Pa
     layers, width, heads, channels, words, joint = (
         (24, 1024, 8, 256, 8192, 640) if size == "full" else (2, 32, 2, 8, 200, 16)
     )
-    encoder = {
-        "num_hidden_layers": layers,
-        "hidden_size": width,
-        "num_attention_heads": heads,
-        "intermediate_size": 4 * width,
-        "subsampling_conv_channels": channels,
-        "num_mel_bins": 128,
-    } | dict.fromkeys(["attention_bias", "convolution_bias", "scale_input"], False)
+    encoder = _conformer_config(layers, width, heads, channels, has_biases=False)
     config = ParakeetTDTConfig(
         encoder_config=encoder, vocab_size=words + 1, blank_token_id=words, decoder_hidden_size=joint
     )
     model: Any = ParakeetForTDT(config)
-    for name, weight in model.named_parameters():
-        if "norm" not in name:
-            weight.normal_(std=(weight[0].numel() if weight.ndim > 1 else width) ** -0.5)
+    _randomize(model, width)
     if talkative:
         model.encoder_projector.weight *= 0.01  # so that passes over the same audio agree
         model.decoder.embedding.weight.normal_(std=4)
@@ -85,6 +109,49 @@ def save_random_t5(folder: Path, size: Size) -> Path:
     tokenizer.add_special_tokens(control)
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.post_processor = processors.TemplateProcessing("$A </s>", None, [("</s>", 1)])
+    tokenizer.save(str(folder / TOKENIZER))
+    return folder
+
+
+@torch.no_grad()
+def save_tiny_canary(folder: Path) -> Path:
+    """It never writes a control token, so each translation runs to its limit."""
+    torch.manual_seed(0)
+    width = 32
+    prompts = (piece.format(source=code, target=code) for code in PARAKEET_LANGUAGES.split() for piece in CANARY_PROMPT)
+    control = [
+        "<unk>",
+        "<|nospeech|>",
+        "<pad>",
+        "<|endoftext|>",
+        *dict.fromkeys(piece for piece in prompts if piece != SPACE),
+    ]
+    pieces = [*control, SPACE, *ascii_letters, *(SPACE + word for word in _words(100))]
+    decoder = {
+        "num_hidden_layers": 2,
+        "hidden_size": width,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+        "head_dim": width // 2,
+        "intermediate_size": 4 * width,
+        "vocab_size": len(pieces),
+    }
+    encoder = _conformer_config(layers=1, width=width, heads=2, channels=8, has_biases=True)
+    model: Any = CanaryForConditionalGeneration(
+        CanaryConfig(encoder_config=encoder, decoder_config=decoder, vocab_size=len(pieces))
+    )
+    _randomize(model, width)
+    model.model.decoder.embedding_layernorm.weight *= -2  # or the tied output would repeat the token that it read
+    for layer in model.model.decoder.layers:
+        layer.encoder_attn.q_proj.weight *= 4  # so that it matters which frames it hears
+    model.proj_out.bias[: len(control)] = -10
+    model.generation_config.update(
+        _from_model_config=False, alignment_heads=[[0, 1], [1, 0]], allow_custom_entries=True
+    )
+    model.save_pretrained(folder)
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    tokenizer.add_special_tokens(control)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.save(str(folder / TOKENIZER))
     return folder
 

@@ -13,6 +13,7 @@ from booth.errors import BadFile, DeviceUnavailable, ModelUnavailable
 from booth.inference.bundle import MANIFEST, Manifest, Precision, bundle_folder, file_hash
 from booth.inference.devices import CPU, Device
 from booth_export import recognizers, translators
+from booth_export.canary import describe_canary
 from booth_export.graphs import Description, GraphSpec, check_graph, write_graph
 from booth_export.whisper import describe_whisper
 from booth_training.models.checkpoints import WEIGHTS, Pretrained
@@ -24,6 +25,7 @@ FAMILIES: dict[str, Callable[[Pretrained, Path], Description]] = {
     **ADAPTABLE,
     STACKED_FRAMES: recognizers.describe_trained,
     "whisper": describe_whisper,
+    "canary": describe_canary,
     "marian": translators.describe_marian,
     FINE_TUNED: translators.describe_fine_tuned,
     TRAINED: translators.describe_trained,
@@ -39,7 +41,7 @@ def describe(
     name, kind = pretrained.name, pretrained.config.get("model_type")
     if kind not in FAMILIES:
         raise ModelUnavailable(
-            f"{name} is a {kind} model. Booth exports Parakeet TDT, Whisper, T5, Marian and its own runs."
+            f"{name} is a {kind} model. Booth exports Parakeet TDT, Whisper, Canary, T5, Marian and its own runs."
         )
     if not adapter:
         found = FAMILIES[kind](pretrained, folder)

@@ -7,8 +7,8 @@ import pytest
 import torch
 from transformers import AutoProcessor, AutoTokenizer, ParakeetForTDT, T5ForConditionalGeneration
 
+from booth.families.conformer.inputs import Window
 from booth.families.transducer.model import TransducerModel, WindowRequest
-from booth.families.transducer.windows import Window
 from booth.inference.bundle import Bundle
 from booth.inference.catalog import DEFAULT_RECOGNIZER
 from booth.inference.placement import PlacedBundle

@@ -3,7 +3,8 @@ import pytest
 import torch
 from transformers import ParakeetForTDT
 
-from booth.families.transducer.windows import RING_FRAMES, Window
+from booth.families.conformer.inputs import Window
+from booth.families.transducer.windows import RING_FRAMES
 from booth_training.models.checkpoints import Pretrained
 from booth_training.models.parakeet import Parakeet
 

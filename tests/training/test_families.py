@@ -9,8 +9,8 @@ import torch
 from safetensors.torch import load_model
 
 from booth.audio.features import utterance_features
+from booth.families.conformer.inputs import Window
 from booth.families.transducer.model import WindowRequest
-from booth.families.transducer.windows import Window
 from booth.inference.bundle import bundle_folder
 from booth.inference.catalog import DEFAULT_RECOGNIZER, DEFAULT_TRANSLATOR
 from booth.interpreter import Interpreter

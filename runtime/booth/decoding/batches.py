@@ -43,12 +43,15 @@ class Batch(Protocol):
 class TightBatch:
     """A batch on a CPU. Attention there is bound by the memory that it reads, so the caches grow and shrink."""
 
-    def __init__(self, networks: Networks, feeds: Feeds) -> None:
+    def __init__(self, networks: Networks, feeds: Feeds, sources: Sequence[int] | None = None) -> None:
+        """For a decoder whose sequences share sources, `sources` gives each one's place in `feeds`."""
         self._decoder = networks.decoder
         self._shape = shape = networks.shape
-        sequences, *_, width = feeds["source_mask"].shape
+        self._sources = None if sources is None else np.array(sources)
+        encoded, *_, width = feeds["source_mask"].shape
+        sequences = encoded if sources is None else len(sources)
         self._dtype = self._decoder.zeros(shape.cache_names[0], [0]).dtype
-        memory = np.empty((shape.memories, *shape.of(sequences, width)), self._dtype)
+        memory = np.empty((shape.memories, *shape.of(encoded, width)), self._dtype)
         self._memory = dict(zip(shape.memory_names, memory, strict=True))
         networks.encoder.bind(self._memory)(feeds)
         self._memory["source_mask"] = feeds["source_mask"]
@@ -60,18 +63,25 @@ class TightBatch:
         if needed > self._caches.shape[3]:
             self._grow(aligned(needed))
         if not self._call:
-            state = self._memory | dict(zip(self._shape.cache_names, self._caches, strict=True))
-            self._call = self._decoder.bind({name: array[: len(reads)] for name, array in state.items()})
-        return self._call(target_feeds(reads, starts, unscored, self._shape.heads, self._caches.shape[3]))
+            needed_sources = len(reads) if self._sources is None else self._sources.max() + 1
+            memory = {name: array[:needed_sources] for name, array in self._memory.items()}
+            self._call = self._decoder.bind(memory | dict(zip(self._shape.cache_names, self._caches, strict=True)))
+        capacity = self._caches.shape[3]
+        return self._call(target_feeds(reads, starts, unscored, self._shape.heads, capacity, self._sources))
 
     def keep(self, going: list[int]) -> list[int]:
-        """The last sequences take the places of the finished ones."""
+        """The last sequences take the places of the finished ones. Shared sources stay where they are."""
         last = list(going)
         kept = set(going)
         order = [index if index in kept else last.pop() for index in range(len(going))]
+        moving = list(self._caches)
+        if self._sources is None:
+            moving += self._memory.values()
+        else:
+            self._sources = self._sources[order]
         for place, index in enumerate(order):
             if place != index:
-                for array in *self._memory.values(), *self._caches:
+                for array in moving:
                     array[place] = array[index]
         self._caches = self._caches[:, : len(order)]
         self._call = None
@@ -105,18 +115,23 @@ class Bucket:
     Slots without a sequence read the start token again, and their results are dropped.
     """
 
-    def __init__(self, networks: Networks, sequences: int, width: int, capacity: int | None = None) -> None:
+    def __init__(
+        self, networks: Networks, sequences: int, width: int, capacity: int | None = None, has_one_source: bool = False
+    ) -> None:
+        """`has_one_source` is for a decoder whose sequences share sources."""
         self._shape = shape = networks.shape
         self._sequences = sequences
         self._capacity = capacity or capacity_of(width)
+        self._sources = np.zeros(sequences, np.int64) if has_one_source else None
         decoder = networks.decoder
-        memory = {name: decoder.zeros(name, shape.of(sequences, width)) for name in shape.memory_names}
+        sources = 1 if has_one_source else sequences
+        memory = {name: decoder.zeros(name, shape.of(sources, width)) for name in shape.memory_names}
         caches = {name: decoder.zeros(name, shape.of(sequences, self._capacity)) for name in shape.cache_names}
         self._encode = networks.encoder.bind(memory)
         self._read, self._step = (decoder.bind(memory | caches, replayed) for replayed in (False, True))
 
     def start(self, feeds: Feeds, count: int) -> "Bucket":
-        """`feeds` have the bucket's shape, and their first `count` sequences are wanted."""
+        """`feeds` have the bucket's shape, and the first `count` sequences are wanted."""
         self._encode(feeds)
         self._mask = feeds["source_mask"]
         self._slots = np.arange(count)
@@ -129,7 +144,7 @@ class Bucket:
         every_start, every_unscored = np.zeros((2, self._sequences), np.int64)
         every_start[self._slots] = starts
         every_unscored[self._slots] = unscored
-        feeds = target_feeds(every_read, every_start, every_unscored, self._shape.heads, self._capacity)
+        feeds = target_feeds(every_read, every_start, every_unscored, self._shape.heads, self._capacity, self._sources)
         call = self._step if len(feeds["tokens"]) == self._sequences else self._read
         wanted = np.isin(feeds["writes"][feeds["scored"], 0, 0], self._slots)
         return [result[wanted] for result in call(feeds | {"source_mask": self._mask})]

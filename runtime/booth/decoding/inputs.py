@@ -61,13 +61,23 @@ def source_feeds(sources: Sequence[list[int]], heads: int, width: int | None = N
     }
 
 
-def target_feeds(reads: Sequence[list[int]], starts: Indices, unscored: Indices, heads: int, capacity: int) -> Feeds:
-    """Each sequence reads its tokens from position `starts` on. Its first `unscored` need no prediction."""
+def target_feeds(
+    reads: Sequence[list[int]],
+    starts: Indices,
+    unscored: Indices,
+    heads: int,
+    capacity: int,
+    sources: Indices | None = None,
+) -> Feeds:
+    """Each sequence reads its tokens from position `starts` on. Its first `unscored` need no prediction.
+
+    Where sequences share sources, `sources` gives each one's place in a memory that ends with the last of these.
+    """
     packing = Packing([len(tokens) for tokens in reads], heads)
     positions = starts[packing.sequence] + packing.position
     tables = packing.feeds()
     scored = np.flatnonzero(packing.position >= unscored[packing.sequence])
-    return {
+    feeds: Feeds = {
         "tokens": _rows(reads),
         "positions": positions,
         **tables,
@@ -77,3 +87,13 @@ def target_feeds(reads: Sequence[list[int]], starts: Indices, unscored: Indices,
         "scored": scored,
         "scored_cells": tables["collect"][scored],
     }
+    return feeds if sources is None else feeds | _shared_feeds(sources[packing.sequence], scored, heads)
+
+
+def _shared_feeds(source_of_row: Indices, scored: Indices, heads: int) -> Feeds:
+    """All the rows of a source's sequences attend to it as one sequence, so that its memory is never copied."""
+    order = np.argsort(source_of_row, kind="stable")
+    tables = Packing(np.bincount(source_of_row), heads).feeds()
+    row, head = np.divmod(tables["spread"], heads)
+    collect = tables["collect"][np.argsort(order)]
+    return {"shared_spread": order[row] * heads + head, "shared_collect": collect, "scored_cells": collect[scored]}

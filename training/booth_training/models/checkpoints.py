@@ -28,6 +28,9 @@ class Weights:
     def __getitem__(self, name: str) -> Tensor:
         return self._tensors[self._prefix + name].float()
 
+    def get(self, name: str) -> Tensor | None:
+        return self[name] if self._prefix + name in self._tensors else None
+
     def first_of(self, *names: str) -> Tensor:
         """For tied tensors, of which a checkpoint may keep any."""
         return self[next((name for name in names if self._prefix + name in self._tensors), names[0])]

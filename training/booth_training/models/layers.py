@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from booth.arrays import Array
+from booth_training.models.checkpoints import Weights
 
 
 class _FrozenProduct(torch.autograd.Function):
@@ -39,6 +40,20 @@ class Projection(nn.Module):
         weight = torch.randn(inputs, outputs).T * (2 / (inputs + outputs)) ** 0.5
         return cls(weight, torch.zeros(outputs)).requires_grad_()
 
+    @classmethod
+    def load(cls, weights: Weights, *names: str, first_scale: float = 1) -> "Projection":
+        """A checkpoint's linear layers or pointwise convolutions, side by side. Any of them may lack a bias."""
+
+        def joined(parts: list[Tensor]) -> Tensor:
+            return parts[0] if len(parts) == first_scale == 1 else torch.cat([parts[0] * first_scale, *parts[1:]])
+
+        matrices = [weights[f"{name}.weight"].flatten(1) for name in names]
+        biases = [weights.get(f"{name}.bias") for name in names]
+        if all(bias is None for bias in biases):
+            return cls(joined(matrices))
+        filled = [torch.zeros(len(matrices[0])) if bias is None else bias for bias in biases]
+        return cls(joined(matrices), joined(filled))
+
     def freeze_in_bfloat16(self) -> None:
         """Keeps a copy for each direction: a CPU multiplies a third faster by weights stored by column."""
         self.matrix.data = self.matrix.data.bfloat16()
@@ -56,6 +71,12 @@ class Projection(nn.Module):
         if self.headroom:
             product = product.float() * self.headroom
         return product if self.bias is None else product + self.bias
+
+
+def layer_norm(weights: Weights) -> nn.LayerNorm:
+    norm = nn.LayerNorm(len(weights["weight"]))
+    norm.load_state_dict({name: weights[name] for name in ("weight", "bias")})
+    return norm.requires_grad_(False)
 
 
 def freeze_in_bfloat16(model: nn.Module) -> None:

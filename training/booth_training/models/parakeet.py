@@ -9,10 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from booth.errors import ModelUnavailable
-from booth.families.transducer.windows import EncoderShape
 from booth_training.models.adapter import PRIMER_SLOTS
 from booth_training.models.checkpoints import Pretrained, Weights
-from booth_training.models.conformer import ConformerEncoder
+from booth_training.models.conformer import ConformerEncoder, conformer_shape
 from booth_training.models.layers import Projection, take
 from booth_training.models.recognizers import RecognizerModel, Step
 
@@ -70,17 +69,8 @@ class Parakeet(RecognizerModel):
     def __init__(self, pretrained: Pretrained) -> None:
         super().__init__()
         config, weights = pretrained.config, pretrained.weights()
-        encoder = config["encoder_config"]
-        if any(encoder[option] for option in ("attention_bias", "convolution_bias", "scale_input")):
-            raise ModelUnavailable(f"{pretrained.name} has biased or scaled Conformer layers, which Booth lacks")
-        self.shape = EncoderShape(
-            layers=encoder["num_hidden_layers"],
-            heads=encoder["num_attention_heads"],
-            width=encoder["hidden_size"],
-            conv_reach=encoder["conv_kernel_size"] // 2,
-            primer_slots=PRIMER_SLOTS,
-        )
-        self.encoder = ConformerEncoder(weights, self.shape)
+        self.shape = conformer_shape(pretrained, PRIMER_SLOTS)
+        self.encoder = ConformerEncoder(weights, self.shape, Projection.load(weights, "encoder_projector"))
         self.transducer = Transducer(weights, config)
 
     def adapter(self) -> nn.ModuleList:

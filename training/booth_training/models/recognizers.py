@@ -8,29 +8,31 @@ import torch
 from torch import Tensor, nn
 
 from booth.arrays import Feeds, Floats, Outputs
+from booth.families.conformer.inputs import EncoderShape, Window, encoder_feeds
 from booth.families.transducer.scripts import BANNED_SCRIPTS
 from booth.families.transducer.search import Checkpoint, Search, Token, decode_greedily, state_rows
-from booth.families.transducer.windows import EncoderShape, Window, encoder_feeds
 from booth_training.models.layers import as_tensors, put, take
+
+UNUSED = torch.empty(0)
 
 
 class EncoderInputs(NamedTuple):
-    """Built by `booth.families.transducer.windows.encoder_feeds`."""
+    """Built by `booth.families.conformer.inputs`. The last five are for an encoder with caches and an adapter."""
 
     features: Tensor  # [windows, mels, mel bins]
     frames: Tensor  # [rows]: the frames of `features` that are neither overlap nor padding
     spread: Tensor
     collect: Tensor
-    slots: Tensor  # [windows]
-    slot_writes: Tensor  # [windows, 1]
-    writes: Tensor  # [rows, heads, 3]
     reach: Tensor  # [distances]: the rows of the position table in use
     distances: Tensor  # [windows, 1, width, ring]: from each query to each key, as an index into `reach`
     mask: Tensor  # [windows, 1, 1, ring + primer slots]
     conv_line: Tensor
     conv_rows: Tensor
-    conv_kept: Tensor
-    adapted: Tensor  # [1]: the adapter's strength
+    conv_kept: Tensor = UNUSED
+    slots: Tensor = UNUSED  # [windows]
+    slot_writes: Tensor = UNUSED  # [windows, 1]
+    writes: Tensor = UNUSED  # [rows, heads, 3]
+    adapted: Tensor = UNUSED  # [1]: the adapter's strength
 
 
 def in_line(rows: Tensor, zero_row: Tensor, inputs: EncoderInputs, cache: Tensor) -> tuple[Tensor, Tensor]:

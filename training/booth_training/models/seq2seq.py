@@ -26,6 +26,13 @@ class SourceInputs(NamedTuple):
     source_mask: Tensor  # [sequences, 1, 1, width]
 
 
+class Grid(NamedTuple):
+    """Tables into and out of attention's padded grid."""
+
+    spread: Tensor
+    collect: Tensor
+
+
 class TargetInputs(NamedTuple):
     tokens: Tensor  # [rows]
     positions: Tensor  # [rows]
@@ -35,8 +42,17 @@ class TargetInputs(NamedTuple):
     places: Tensor  # [sequences, width]: each query's position in its translation
     span: Tensor  # [cache length]: 0, 1, 2...
     scored: Tensor  # the rows whose next token is wanted
-    scored_cells: Tensor  # `collect` for those rows
+    scored_cells: Tensor  # those rows' cells in `to_source`
     source_mask: Tensor
+    # Where sequences share sources: a grid of [sources, heads, the rows of all of a source's sequences].
+    shared_spread: Tensor | None = None
+    shared_collect: Tensor | None = None
+
+    @property
+    def to_source(self) -> Grid:
+        if self.shared_spread is None or self.shared_collect is None:
+            return Grid(self.spread, self.collect)
+        return Grid(self.shared_spread, self.shared_collect)
 
 
 class Inputs(Protocol):
@@ -46,6 +62,12 @@ class Inputs(Protocol):
     def collect(self) -> Tensor: ...
 
 
+def sinusoids(positions: int, width: int) -> Tensor:
+    """[positions, width]: the sines, then the cosines."""
+    angles = torch.arange(positions)[:, None] * 10_000 ** -(torch.arange(0, width, 2) / width)
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
 class Embedding(nn.Module):
     sinusoids: Tensor
 
@@ -53,8 +75,7 @@ class Embedding(nn.Module):
         super().__init__()
         self.embedding = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
         self.scale, self.with_positions, self.dropout = width**0.5, with_positions, nn.Dropout(dropout)
-        angles = torch.arange(MAX_POSITIONS)[:, None] * 10_000 ** -(torch.arange(0, width, 2) / width)
-        self.register_buffer("sinusoids", torch.cat([angles.sin(), angles.cos()], dim=1), persistent=False)
+        self.register_buffer("sinusoids", sinusoids(MAX_POSITIONS, width), persistent=False)
 
     def forward(self, inputs: SourceInputs | TargetInputs) -> Tensor:
         rows = take(self.embedding, inputs.tokens) * self.scale

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from torch import Tensor, nn
 
 from booth.audio.features import MEL_BINS, MELS_PER_FRAME, SAMPLE_RATE
-from booth.families.transducer.windows import EncoderShape
+from booth.families.conformer.inputs import EncoderShape
 from booth_training.models.layers import Projection, take
 from booth_training.models.recognizers import EncoderInputs, RecognizerModel, Step, in_line
 

@@ -1,5 +1,6 @@
 """The Transformer of Li and Tuo (2022), laid out as Marian's, so that it also loads OPUS-MT checkpoints."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
@@ -20,7 +21,12 @@ from booth_training.models.seq2seq import (
     causal_mask,
 )
 
-ACTIVATIONS = {"relu": functional.relu, "swish": functional.silu, "silu": functional.silu, "gelu": functional.gelu}
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu,
+    "swish": functional.silu,
+    "silu": functional.silu,
+    "gelu": functional.gelu,
+}
 
 
 class TransformerSize(BaseModel):
@@ -57,7 +63,7 @@ class Layer(nn.Module):
         if reads_source:
             self.query, self.after_source = Projection.new(size.width, size.width), Residual(size.width, size)
         self.widen, self.after_feed = Projection.new(size.width, size.feed_forward), Residual(size.feed_forward, size)
-        self.activation: Any = ACTIVATIONS[size.activation]
+        self.activation = ACTIVATIONS[size.activation]
 
     def feed_forward(self, rows: Tensor) -> Tensor:
         return self.after_feed.forward(rows, self.activation(self.widen(rows)))

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from booth.arrays import Floats
 from booth.audio.features import FRAME_SAMPLES, SAMPLE_RATE, utterance_features
 from booth.errors import BadFile
-from booth.families.transducer.windows import Window
+from booth.families.conformer.inputs import Window
 from booth.languages import language_code
 from booth_training import augment
 from booth_training.manifests import Utterance, read_utterances

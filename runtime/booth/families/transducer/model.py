@@ -11,9 +11,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from booth.arrays import Call
+from booth.families.conformer.inputs import EncoderShape, Window, encoder_feeds
 from booth.families.transducer.search import UNBIASED, Biasing, Checkpoint, Search, Token, decode_greedily, state_rows
 from booth.families.transducer.vocabulary import Vocabulary
-from booth.families.transducer.windows import RING_FRAMES, EncoderShape, Window, encoder_feeds
+from booth.families.transducer.windows import RING_FRAMES
 from booth.inference.devices import Stored
 from booth.inference.placement import PlacedBundle
 from booth.inference.timing import stopwatch

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from booth.audio.features import utterance_features
 from booth.audio.vad import Frame, joined
+from booth.families.conformer.inputs import MAX_FRAMES, Window
 from booth.families.transducer.model import TransducerModel, WindowRequest
 from booth.families.transducer.repairs import SHORT_FRAMES, Repair, is_mutter, without_hallucinations
 from booth.families.transducer.search import Biasing
-from booth.families.transducer.windows import MAX_FRAMES, Window
 from booth.jobs import Plan, batched
 from booth.recognition.commit import FAR_ANCHOR_FRAMES, find_anchor
 from booth.recognition.recognizer import Reader
