@@ -5,7 +5,6 @@ from concurrent.futures import Executor, Future
 from booth.audio.features import SAMPLE_RATE
 from booth.interpreter import Interpreter
 from booth.pipeline.stream import Stream
-from booth.scheduling.admission import LoadGauge
 from booth.scheduling.pacing import Priority
 from booth.scheduling.scheduler import Scheduler
 from tests.helpers import text_of
@@ -24,14 +23,14 @@ class HeldExecutor(Executor):
 
 
 class Rig:
-    def __init__(self, toys, **options):
+    def __init__(self, toys, follows_load=True, **options):
         self.now = 0.0
         self.interpreter = Interpreter(*toys, device="cpu", whisper="none", **options)
         self.background = HeldExecutor()
-        self.scheduler = Scheduler(LoadGauge(0.1), lambda: self.now, self.background)
+        self.scheduler = Scheduler(follows_load, self.interpreter.fixed_step, lambda: self.now, self.background)
 
     def open(self, targets=(), source="en", priority=Priority.LIVE, **options):
-        return Speaker(self, self.interpreter.open(source, targets, **options), priority)
+        return Speaker(self, self.interpreter.open(source, targets, **options), priority, options.get("in_room", False))
 
     def run(self):
         """Until the scheduler would sleep."""
@@ -50,9 +49,9 @@ class Rig:
 
 
 class Speaker:
-    def __init__(self, rig, stream, priority):
+    def __init__(self, rig, stream, priority, in_room):
         self.events = []
-        self.handle = rig.scheduler.add(stream, self.events.extend, priority)
+        self.handle = rig.scheduler.add(stream, self.events.extend, priority, in_room=in_room)
         self._rig = rig
 
     def send(self, command):

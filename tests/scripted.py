@@ -59,7 +59,6 @@ def _word_in(frame):
 
 class ToyRecognizer(Recognizer, Reader, LanguageIdentifier):
     most_frames = 200
-    cost = 0.5
     has_exact_times = True
 
     def __init__(self):
@@ -96,8 +95,6 @@ class ToyRecognizer(Recognizer, Reader, LanguageIdentifier):
 
 class ToyTranslator(Translator):
     """A token is a character."""
-
-    cost = 0.25
 
     def translate(self, request):
         text = (" " + (yield from self._ask(request.text)))[len(request.forced) :]

@@ -53,9 +53,9 @@ class Interpreter:
         model_memory: float | None = None,
     ) -> None:
         translators = [str(translator)] if isinstance(translator, str | Path) else list(map(str, translator))
-        self._slots = max_streams or SLOTS_AT_A_TIME
-        self._fixed_step = fixed_step
-        self.routes = Routes(str(recognizer), translators, str(whisper) if whisper else None, device, self._slots)
+        self.slots = max_streams or SLOTS_AT_A_TIME
+        self.fixed_step = fixed_step
+        self.routes = Routes(str(recognizer), translators, str(whisper) if whisper else None, device, self.slots)
         self.pool = ModelPool(model_memory, max_streams)
 
     @property
@@ -65,6 +65,14 @@ class Interpreter:
     @property
     def translator(self) -> Translator:
         return required(self.routes.named_translators[0].loaded.translator)
+
+    @property
+    def first_route(self) -> tuple[str, list[str]]:
+        """A source and its targets, which the recognizer and the first translator serve."""
+        first = self.routes.named_translators[0].manifest
+        sources = self.routes.recognizer.manifest.sources
+        source = next((code for code in first.sources if code in sources), sources[0])
+        return source, first.targets[:1] if source in first.sources else []
 
     def describe(self, role: str) -> dict[str, str]:
         """The checkpoint, precision, device and provider of the "recognizer" or the first "translator"."""
@@ -78,12 +86,9 @@ class Interpreter:
     def warm_up(self) -> None:
         """Runs the first models once, so that the first stream doesn't pay for it. CUDA keeps what it records for one
         thread, so call this on the one that will advance the streams."""
-        first = self.routes.named_translators[0]
-        sources = self.routes.recognizer.manifest.sources
-        source = next((code for code in first.manifest.sources if code in sources), sources[0])
-        stream = self.open(source, first.manifest.targets[:1] if source in first.manifest.sources else [])
+        stream = self.open(*self.first_route)
         with closing(self.pool.lease()) as lease:
-            required(lease.hold(first).translator).warm_up(self._slots)
+            required(lease.hold(self.routes.named_translators[0]).translator).warm_up(self.slots)
         stream.feed(read_audio(SAMPLE)[:SAMPLE_RATE])
         stream.end()
         self.advance(stream)
@@ -109,7 +114,7 @@ class Interpreter:
         lease = self.pool.lease(is_live=bool(latency))
         with ExitStack() as undo:
             undo.callback(lease.close)
-            builder = StreamBuilder(self.routes, lease, terms, latency, in_room, self._fixed_step, stretch_frames)
+            builder = StreamBuilder(self.routes, lease, terms, latency, in_room, self.fixed_step, stretch_frames)
             stream = Stream(source, SILENCE_FRAMES if latency else FILE_SILENCE_FRAMES, client_rate, past, lease.close)
             stream.retarget(targets)
             routing = Routing(stream, builder)

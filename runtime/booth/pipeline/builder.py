@@ -40,7 +40,7 @@ def translator_of(hop: Hop, lease: Lease) -> Translator:
 class Translations(NamedTuple):
     """A stream's translations, each after the one that it follows, and word of the targets that it can't have."""
 
-    translations: list[Translation]
+    translations: dict[Hop, Translation]
     shown: list[str]
     notices: list[Notice]
 
@@ -85,7 +85,7 @@ class StreamBuilder:
                 del routes[target]
         hops = list(dict.fromkeys(hop for route in routes.values() for hop in route))
         pairs = term_pairs(self.glossary, hops, targets)
-        return Translations([self._translation(hop, pairs[hop]) for hop in hops], targets, notices)
+        return Translations({hop: self._translation(hop, pairs[hop]) for hop in hops}, targets, notices)
 
     def _translation(self, hop: Hop, pairs: dict[str, str]) -> Translation:
         translator = translator_of(hop, self.lease)

@@ -35,8 +35,8 @@ class Detection(Stage):
     name = "encoder"
     depth = 1
 
-    def __init__(self, identifier: LanguageIdentifier, transcript: Transcript) -> None:
-        self.cost = identifier.cost
+    def __init__(self, identifier: LanguageIdentifier, transcript: Transcript, model: str) -> None:
+        self.model = f"{model} detection"
         self.held: list[Frame | Boundary] = []
         self._identifier = identifier
         self._transcript = transcript

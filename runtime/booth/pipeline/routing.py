@@ -36,16 +36,18 @@ class Routing(Stage):
         is_new_source = source != self._source
         self._source = source
         self._wanted = stream.targets
+        recognizer = self._builder.routes.recognizer_of(source).name
         if source == AUTO:
             if is_new_source:
-                self._detection = Detection((yield from in_background(self._builder.identifier)), stream.transcript)
+                identifier = yield from in_background(self._builder.identifier)
+                self._detection = Detection(identifier, stream.transcript, recognizer)
                 stream.stages.append(self._detection)
             return []
 
         built = yield from in_background(partial(self._builder.translations, source, self._wanted))
         if is_new_source:
             transcriber = yield from in_background(partial(self._builder.transcriber, source))
-            stream.stages.append(Recognition(transcriber, stream.transcript))
+            stream.stages.append(Recognition(transcriber, stream.transcript, recognizer))
             if self._detection:
                 transcriber.add(self._detection.held)
                 stream.stages.remove(self._detection)
@@ -61,10 +63,10 @@ class Routing(Stage):
             target.is_wanted = False
 
         tracks: dict[str, tuple[TextTrack, int]] = {stream.transcript.language: (stream.transcript, Recognition.depth)}
-        for new in built.translations:
+        for hop, new in built.translations.items():
             if new.language not in self._targets:
                 new.restore(stream.past.events, has_started=stream.past.segment > 0)
-                self._targets[new.language] = Target(new, stream.history)
+                self._targets[new.language] = Target(new, stream.history, hop.model.name if hop.model else None)
             target = self._targets[new.language]
             followed, depth = tracks[new.source]
             target.translation.follow(followed)

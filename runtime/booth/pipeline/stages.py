@@ -12,6 +12,7 @@ from booth.protocol import Event
 from booth.recognition.numbers import NumberWriter
 from booth.recognition.recognizer import Transcriber
 from booth.recognition.transcript import Transcript
+from booth.translation.degradation import Degradation
 from booth.translation.incremental import Translation
 
 
@@ -20,7 +21,8 @@ class Stage(ABC):
 
     name: str  # under which its time is counted
     depth: int  # a step runs the stages of one depth together, after those whose text they read
-    cost = 0.0  # where English with one target is 1
+    can_wait = False  # for the next step, between two of its jobs
+    model: str | None = None  # under which its cost is measured
 
     @abstractmethod
     def is_due(self) -> bool: ...
@@ -35,6 +37,10 @@ class Stage(ABC):
 
     def end(self) -> None:
         """No more speech will come."""
+        return
+
+    def degrade(self, level: Degradation) -> None:
+        """Says how much to give up, from the next step on."""
         return
 
     @property
@@ -64,8 +70,8 @@ class Recognition(Stage):
     name = "encoder"
     depth = 1
 
-    def __init__(self, transcriber: Transcriber, transcript: Transcript) -> None:
-        self.cost = transcriber.cost
+    def __init__(self, transcriber: Transcriber, transcript: Transcript, model: str) -> None:
+        self.model = f"{model} {transcriber.window}"
         self._transcriber = transcriber
         self._transcript = transcript
         self._numbers = NumberWriter()
@@ -82,6 +88,9 @@ class Recognition(Stage):
 
     def hear(self, items: Sequence[Frame | Boundary]) -> None:
         self._transcriber.add(items)
+
+    def degrade(self, level: Degradation) -> None:
+        self._transcriber.is_hurried = level >= Degradation.LONGER_STEPS
 
     @property
     def backlog(self) -> int:
@@ -102,9 +111,10 @@ class Target(Stage):
     """Writes one translation."""
 
     name = "translator"
+    can_wait = True
 
-    def __init__(self, translation: Translation, history: AudioHistory) -> None:
-        self.cost = translation.translator.cost
+    def __init__(self, translation: Translation, history: AudioHistory, model: str | None) -> None:
+        self.model = model
         self.translation = translation
         self.is_shown = True  # a pivot that nobody asked for is not
         self.is_wanted = True  # one that no longer is still finishes its sentence
@@ -116,6 +126,9 @@ class Target(Stage):
     def plan(self) -> Plan[Sequence[Event]]:
         events = yield from self.translation.step(self._history)
         return events if self.is_shown else []
+
+    def degrade(self, level: Degradation) -> None:
+        self.translation.degradation = level
 
     @property
     def open_since(self) -> float | None:

@@ -15,6 +15,7 @@ from booth.jobs import Job, Plan
 from booth.pipeline.stages import Stage
 from booth.protocol import Ack, Done, Event, Stats, Text
 from booth.recognition.transcript import Transcript
+from booth.translation.degradation import Degradation
 
 TIMED_PARTS = "audio", "encoder", "transducer", "decoder", "translator"
 
@@ -46,6 +47,11 @@ class Task:
     def is_ready(self) -> bool:
         return all(job.is_done for job in self.jobs)
 
+    @property
+    def can_wait(self) -> bool:
+        """A job that blocks delays nobody, and must be started now."""
+        return self.stage.can_wait and not any(job.blocks for job in self.jobs)
+
 
 class Stream:
     """One speaker's stages. Feed it 16 kHz mono samples, let steps work on it, and take its events, on one thread."""
@@ -73,6 +79,8 @@ class Stream:
         self._speech_frames = 0
         self._acknowledged = past.samples
         self._seq = past.seq
+        self._sends_drafts = True
+        self._drafts: dict[str, str] = {}  # the last that were sent, by language
 
     @property
     def backlog(self) -> int:
@@ -80,9 +88,9 @@ class Stream:
         return max((stage.backlog for stage in self.stages), default=0)
 
     @property
-    def cost(self) -> float:
-        """Of keeping it live, where English with one target is 1."""
-        return sum(stage.cost for stage in self.stages)
+    def models(self) -> list[str]:
+        """One for each stage that has any."""
+        return [stage.model for stage in self.stages if stage.model]
 
     @property
     def consumed(self) -> float:
@@ -112,6 +120,11 @@ class Stream:
     def retarget(self, targets: Sequence[str]) -> None:
         """Changes the target languages. The others go on while a new one's model loads."""
         self.targets = tuple(targets)
+
+    def degrade(self, level: Degradation) -> None:
+        self._sends_drafts = level < Degradation.NO_DRAFTS
+        for stage in self.stages:
+            stage.degrade(level)
 
     def end(self) -> None:
         self.flush()
@@ -154,10 +167,15 @@ class Stream:
     def emit(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, Text):
+                if not self._sends_drafts:
+                    event.draft = ""
+                    if not (event.is_lasting or self._drafts.get(event.language)):
+                        continue
+                self._drafts[event.language] = event.draft
                 self._seq += 1
                 event.seq = self._seq
                 event.audio_time = self.audio_time
-        self._events += events
+            self._events.append(event)
 
     def end_step(self) -> None:
         self.stages = [stage for stage in self.stages if not stage.is_finished]

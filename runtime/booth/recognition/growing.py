@@ -21,8 +21,9 @@ LEAST_FRAMES = 16  # before a first pass: models invent words for a shorter star
 class GrowingTranscriber(Transcriber):
     """A live transcriber for a model that needs to hear a sentence from its start."""
 
+    window = "growing"
+
     def __init__(self, reader: Reader, pace: Pace) -> None:
-        self.cost = reader.cost
         self._reader = reader
         self._pace = pace
         self._queue = FrameQueue()

@@ -15,7 +15,6 @@ class Reader(Protocol):
     """Recognizes whole utterances in one language."""
 
     most_frames: int
-    cost: float  # of a live stream that it reads, where English with one target is 1
     has_exact_times: bool  # enough to tell on which side of a cut a word lies
 
     def read(self, frames: Sequence[Frame], said: Sequence[Word] = (), draft: Sequence[Word] = ()) -> Plan[list[Word]]:
@@ -25,7 +24,8 @@ class Reader(Protocol):
 class Transcriber(Protocol):
     """Turns one stream's speech into committed words."""
 
-    cost: float
+    window: str  # its kind, since a model costs more in one than in another
+    is_hurried: bool = False  # the machine is short of time, so it should take longer steps
     uses_spare_time: bool = False  # its next step is work that it leaves out on a full machine
 
     @property
@@ -72,8 +72,6 @@ class LanguageOdds(NamedTuple):
 
 class LanguageIdentifier(Protocol):
     """A loaded model that tells languages apart."""
-
-    cost: float
 
     def identify(self, frames: Sequence[Frame]) -> Plan[LanguageOdds | None]:
         """None where it is surely no speech."""

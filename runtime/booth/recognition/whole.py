@@ -28,8 +28,9 @@ class _Stretch(NamedTuple):
 class WholeTranscriber(Transcriber):
     """A transcriber for recordings, where nobody waits for words as they are spoken."""
 
+    window = "whole"
+
     def __init__(self, reader: Reader, most_frames: int | None = None) -> None:
-        self.cost = reader.cost
         self._reader = reader
         self._most_frames = most_frames or reader.most_frames
         self._pause: int | None = None  # the place in the open frames where the next cut will be

@@ -1,33 +1,74 @@
-"""How full the machine is.
+"""How full the machine is, by what each model has cost on it.
 
 A step takes all the audio that waits, so steps grow until one lasts as long as a cycle over all the streams, and a busy
 processor says nothing. But one stream's step takes about the same time at any load. So the load is the length of a
 cycle in which every stream speaks, over the longest that keeps the lag bound.
 """
 
-LONGEST_CYCLE = 0.95  # seconds. The bound breaks at about 1.1, and a shared machine's speed wavers.
-STEP_CORE_SECONDS = 0.23  # of one unit at that length, until it has been measured
-GPU_STEP_SECONDS = 0.01
-FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
-RISING_STEPS = 100  # that the estimate remembers
-FALLING_STEPS = 600  # more, since streams that have just opened cost little yet
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-LEAST_COST = 0.6  # of a stream, in units: one is English with one target
+from booth.audio.features import FRAME_SECONDS
+from booth.scheduling import metrics
+
+LONGEST_CYCLE = 0.95  # seconds. The bound breaks at about 1.1, and a shared machine's speed wavers.
+FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
+MEMORY_SECONDS = 15.0  # that an estimate remembers, of a full machine's work
+
+
+class Cycle(NamedTuple):
+    """One timed step of some live streams."""
+
+    models: Sequence[str]  # one for each of their stages
+    seconds: Mapping[str, float]  # by model
+    audio_seconds: float  # by which a stream advanced, on average
 
 
 class LoadGauge:
-    """The measured time of one unit's step."""
+    """Each model's cost: the share of the machine that it takes for one live stream."""
 
-    def __init__(self, step_seconds: float) -> None:
-        self.step_seconds = step_seconds
+    def __init__(self, fixed_step: bool = False) -> None:
+        self.costs: dict[str, float] = {}
+        self._fixed_seconds = 0 if fixed_step else FIXED_SECONDS  # steps that never lengthen never get cheaper
+        self._observed_seconds: dict[str, float] = defaultdict(float)
 
-    def load(self, total_units: float) -> float:
-        """1 is full."""
-        return total_units * self.step_seconds / LONGEST_CYCLE
+    def load(self, models: Iterable[str]) -> float:
+        """1 is full. A model that has yet to run counts as much as the dearest that has."""
+        costs = self.costs
+        dearest = max(costs.values(), default=0)
+        return sum(costs.get(model, dearest) for model in models)
 
-    def observe(self, seconds: float, total_units: float, audio_seconds: float) -> None:
-        """A cycle took `seconds`, in which each stream advanced by `audio_seconds`."""
-        lengthening = (LONGEST_CYCLE + FIXED_SECONDS) / (min(audio_seconds, LONGEST_CYCLE) + FIXED_SECONDS)
-        at_longest = seconds / total_units * lengthening
-        remembered = RISING_STEPS if at_longest > self.step_seconds else FALLING_STEPS
-        self.step_seconds += (at_longest - self.step_seconds) * total_units / (total_units + remembered)
+    def measured_load(self, cycle: Cycle) -> float:
+        """By that cycle alone."""
+        return sum(cycle.seconds.values()) * self._share_per_second(cycle)
+
+    def calibrate(self, cycle: Cycle) -> None:
+        self._update(self._costs_in(cycle))
+        self._observed_seconds |= dict.fromkeys(cycle.models, MEMORY_SECONDS)
+
+    def observe(self, cycle: Cycle) -> None:
+        # Small batches say little of large ones, so a nearly idle machine hardly moves a settled estimate.
+        fullness = min(1, self.load(cycle.models))
+        costs = {}
+        for model, measured in self._costs_in(cycle).items():
+            cost = self.load([model])
+            self._observed_seconds[model] += cycle.audio_seconds
+            observed = self._observed_seconds[model]
+            rate = 1 / (observed + 1) if observed < MEMORY_SECONDS else fullness**2 / MEMORY_SECONDS
+            costs[model] = cost + (measured - cost) * rate * cycle.audio_seconds
+        self._update(costs)
+
+    def _update(self, costs: dict[str, float]) -> None:
+        self.costs = self.costs | costs  # not in place, since other threads read it
+        for model, cost in costs.items():
+            metrics.COST.labels(model).set(cost)
+
+    def _costs_in(self, cycle: Cycle) -> dict[str, float]:
+        share = self._share_per_second(cycle)
+        return {model: cycle.seconds.get(model, 0) * share / count for model, count in Counter(cycle.models).items()}
+
+    def _share_per_second(self, cycle: Cycle) -> float:
+        """What one second of that cycle would take of the longest one, in which each step has more audio."""
+        audio_seconds = max(cycle.audio_seconds, FRAME_SECONDS)
+        return (LONGEST_CYCLE + self._fixed_seconds) / (audio_seconds + self._fixed_seconds) / LONGEST_CYCLE

@@ -1,15 +1,17 @@
 """What a stream's owner and the scheduler's thread share."""
 
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 
 import numpy as np
 
 from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
+from booth.audio.features import FRAME_SECONDS, SAMPLE_RATE
 from booth.pipeline.stream import Stream
-from booth.protocol import Event, Text
+from booth.protocol import Error, Event, Text
 from booth.scheduling import metrics
 from booth.scheduling.pacing import Pacing, Priority
 from booth.text.sentences import word_count
@@ -28,10 +30,13 @@ class Handle:
     `deliver` is called on the scheduler's thread, and with no events too when the inbox has room again.
     """
 
-    def __init__(self, stream: Stream, deliver: Deliver, pacing: Pacing) -> None:
+    def __init__(self, stream: Stream, deliver: Deliver, pacing: Pacing, in_room: bool) -> None:
         self.stream = stream
         self.deliver = deliver
-        self.cost = stream.cost  # a copy for other threads
+        self.in_room = in_room
+        self.models = stream.models  # a copy for other threads
+        self.delay = 0.0  # seconds for which the machine has kept its audio waiting
+        self.warned_at = -math.inf
         self.abandoned = False
         self.released: Future[None] = Future()
         self._pacing = pacing
@@ -50,6 +55,14 @@ class Handle:
     @property
     def can_drain(self) -> bool:
         return bool(self._inbox) and self.stream.backlog < BACKLOG_FRAMES
+
+    @property
+    def waiting_seconds(self) -> float:
+        return (self._samples_in - self._samples_out) / SAMPLE_RATE + self.stream.backlog * FRAME_SECONDS
+
+    def note_step(self, seconds: float, audio_seconds: float) -> None:
+        """Audio that came in a burst, after a network's stall or a resume, waits too, but is no delay of ours."""
+        self.delay = min(max(0, self.delay - audio_seconds), self.waiting_seconds) + seconds
 
     def put(self, command: Command, now: float) -> None:
         if isinstance(command, np.ndarray):
@@ -71,7 +84,7 @@ class Handle:
 
     def hand_over(self, even_nothing: bool = False) -> None:
         stream = self.stream
-        self.cost = stream.cost
+        self.models = stream.models
         events = stream.take_events()
         for event in events:
             if isinstance(event, Text) and event.commit:
@@ -82,3 +95,13 @@ class Handle:
                     metrics.LAG.labels(kind).observe(stream.audio_time + unheard - event.end)
         if events or even_nothing:
             self.deliver(events)
+
+    def fail(self, error: Exception) -> None:
+        """Ends the stream, after the events that it has."""
+        self.stream.close()
+        with suppress(Exception):  # delivery may be what failed
+            self.deliver([*self.stream.take_events(), Error.of(error)])
+
+
+def models_of(handles: Iterable[Handle]) -> list[str]:
+    return [model for handle in handles for model in handle.models]

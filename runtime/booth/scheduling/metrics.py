@@ -5,6 +5,8 @@ from prometheus_client import Counter, Gauge, Histogram
 STREAMS = Gauge("booth_streams", "Open streams", ["kind"])
 LISTENERS = Gauge("booth_listeners", "Connected listeners of rooms")
 LOAD = Gauge("booth_load", "The share of capacity that live streams take. At 1, new ones are refused")
+COST = Gauge("booth_model_cost", "The share of capacity that a model takes for one live stream", ["model"])
+DEGRADATION = Gauge("booth_degradation", "0 is none, 1 longer steps, 2 no drafts, 3 whole sentences")
 WORDS = Counter("booth_words", "Committed words", ["text"])
 AUDIO = Counter("booth_audio_seconds", "Audio received")
 REFUSALS = Counter("booth_refusals", "Requests and streams that ended in an error", ["code"])

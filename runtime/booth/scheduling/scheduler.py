@@ -4,27 +4,24 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
-from statistics import fmean
 from typing import TypeVar
 
-from booth.audio.features import FRAME_SECONDS
-from booth.errors import BoothError
 from booth.jobs import Job, run_apart
-from booth.pipeline.step import Step
 from booth.pipeline.stream import Stream
-from booth.protocol import Error
-from booth.scheduling import metrics
 from booth.scheduling.admission import LoadGauge
-from booth.scheduling.handle import Command, Deliver, Handle
+from booth.scheduling.handle import Command, Deliver, Handle, models_of
+from booth.scheduling.overload import OverloadControl
 from booth.scheduling.pacing import Pacing, Priority
+from booth.scheduling.step import GuardedStep
+from booth.translation.degradation import Degradation
 
 SPARE_LOAD = 0.6  # below it, other work gets a turn while live streams are due
 SPARE_BACKLOG_FRAMES = 8
 BACKGROUND_THREADS = 32
+RETRY_SECONDS = 0.5  # into a step, after which retries wait for the next
 FAILURE_PAUSE_SECONDS = 0.1  # so that a lasting fault doesn't spin
 
 Result = TypeVar("Result")
@@ -32,41 +29,22 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-class _GuardedStep(Step):
-    """A failure ends its own stream, and the others go on."""
-
-    def __init__(self, handles: list[Handle], start: Callable[[Job], None]) -> None:
-        self._handles = {handle.stream: handle for handle in handles}
-        self._start = start
-        super().__init__(list(self._handles))
-
-    def on_events(self) -> None:
-        for stream, handle in self._handles.items():
-            with self.guarded(stream):
-                handle.hand_over()
-
-    def on_time(self, part: str, seconds: float) -> None:
-        metrics.STAGE.labels(part).inc(max(seconds, 0))
-
-    def on_failure(self, stream: Stream, error: Exception) -> None:
-        if not isinstance(error, BoothError):
-            log.error("A stream failed", exc_info=error)
-        stream.close()
-        with suppress(Exception):  # delivery may be what failed
-            self._handles[stream].deliver([*stream.take_events(), Error.of(error)])
-
-    def start_in_background(self, job: Job) -> None:
-        self._start(job)
-
-
 class Scheduler:
     """Advances a server's streams in cycles. Every method but `cycle` is for other threads."""
 
     def __init__(
-        self, gauge: LoadGauge, clock: Callable[[], float] = time.monotonic, background: Executor | None = None
+        self,
+        follows_load: bool = True,
+        fixed_step: bool = False,
+        clock: Callable[[], float] = time.perf_counter,
+        background: Executor | None = None,
     ) -> None:
-        self.gauge = gauge
+        """With `fixed_step` text must not depend on the load, so streams are shed without being degraded."""
+        self.follows_load = follows_load
+        self.gauge = LoadGauge(fixed_step)
         self.awake = threading.Event()  # set whenever a cycle may have work
+        self._overload = OverloadControl(self.gauge)
+        self._fixed_step = fixed_step
         self._clock = clock
         self._background = background or ThreadPoolExecutor(BACKGROUND_THREADS, "booth-background")
         self._handles: list[Handle] = []
@@ -84,6 +62,14 @@ class Scheduler:
     def handles(self) -> list[Handle]:
         return [handle for handle in list(self._handles) if not (handle.abandoned or handle.stream.done)]
 
+    @property
+    def live(self) -> list[Handle]:
+        return [handle for handle in self.handles if handle.is_live]
+
+    @property
+    def degradation(self) -> Degradation:
+        return self._overload.degradation(self._clock())
+
     def start(self) -> None:
         self._thread.start()
 
@@ -96,14 +82,28 @@ class Scheduler:
     def count(self, is_live: bool) -> int:
         return sum(handle.is_live == is_live for handle in self.handles)
 
-    def load(self, more_cost: float = 0) -> float:
-        return self.gauge.load(more_cost + sum(handle.cost for handle in self.handles if handle.is_live))
+    def load(self) -> float:
+        return self.gauge.load(models_of(self.live))
+
+    def admits(self, models: Sequence[str], in_room: bool) -> bool:
+        """Whether one more live stream fits. A room's speaker need only fit beside other rooms', since the rest can
+        be shed."""
+        live = self.live
+        rivals = [handle for handle in live if handle.in_room or not in_room]
+        if not (self.follows_load and rivals):
+            return True
+        return self.gauge.load([*models_of(rivals), *models]) <= 1 and not (self.degradation and rivals == live)
 
     def add(
-        self, stream: Stream, deliver: Deliver, priority: Priority = Priority.LIVE, head_start: float = 0
+        self,
+        stream: Stream,
+        deliver: Deliver,
+        priority: Priority = Priority.LIVE,
+        head_start: float = 0,
+        in_room: bool = False,
     ) -> Handle:
         """From now on, the stream is changed only by the commands that are submitted."""
-        handle = Handle(stream, deliver, Pacing(priority, self._clock(), head_start))
+        handle = Handle(stream, deliver, Pacing(priority, self._clock(), head_start), in_room)
         self._handles.append(handle)
         self.awake.set()
         return handle
@@ -127,6 +127,7 @@ class Scheduler:
     def cycle(self) -> None:
         """Takes in the commands that wait, and runs one step or one chore."""
         self.awake.clear()
+        began = self._clock()
         for handle in list(self._handles):
             if handle.abandoned:
                 self._handles.remove(handle)
@@ -134,7 +135,7 @@ class Scheduler:
                 handle.released.set_result(None)
         if (due := self._drain()) or self._chores:
             self.awake.set()
-            self._work(due)
+            self._work(due, began)
 
     def _run(self) -> None:
         while self.awake.wait() and not self._stopping:
@@ -149,7 +150,7 @@ class Scheduler:
         """Gives the streams that are then due."""
         due = []
         handles = self.handles
-        step = _GuardedStep(handles, self._start_in_background)
+        step = self._step(handles)
         for handle in handles:
             with step.guarded(handle.stream):
                 if handle.can_drain:
@@ -159,41 +160,39 @@ class Scheduler:
                     due.append(handle)
         return due
 
-    def _work(self, due: list[Handle]) -> None:
+    def _work(self, due: list[Handle], began: float) -> None:
         live = [handle for handle in due if handle.is_live]
         others = [handle for handle in due if handle not in live]
         if live and not ((others or self._chores) and self._has_time_to_spare(live)):
-            self._step_live(live)
+            self._step_live(live, began)
             return
         started = self._clock()
         self._spare_turns += 1
         if self._chores and (self._spare_turns % 2 or not others):
             self._chores.popleft()()
         else:  # one at a time beside live streams, which must wait for the step
-            self._step([others[self._spare_turns // 2 % len(others)]] if self.load() else others)
+            self._step([others[self._spare_turns // 2 % len(others)]] if self.load() else others).run()
         self._owed_seconds = (self._clock() - started) * self.load() / (1 - SPARE_LOAD)
 
     def _has_time_to_spare(self, live: list[Handle]) -> bool:
         is_current = all(handle.stream.backlog <= SPARE_BACKLOG_FRAMES for handle in live)
         return is_current and self._owed_seconds <= 0 and self.load() < SPARE_LOAD
 
-    def _step_live(self, live: list[Handle]) -> None:
-        waited = fmean(handle.stream.backlog * FRAME_SECONDS for handle in live)
-        cost = sum(handle.cost for handle in live)
-        is_typical = not any(stage.uses_spare_time for handle in live for stage in handle.stream.stages)
-        started = self._clock()
-        self._step(live)
-        seconds = self._clock() - started
-        self._owed_seconds -= seconds
+    def _step_live(self, handles: list[Handle], began: float) -> None:
+        is_typical = not any(stage.uses_spare_time for handle in handles for stage in handle.stream.stages)
+        step = self._step(handles)
+        if not self._fixed_step:
+            step.degradation = self.degradation
+            step.deadline = began + RETRY_SECONDS
+        cycle = step.run_timed(began)
+        self._owed_seconds -= self._clock() - began
         if is_typical:
-            self.gauge.observe(seconds, cost, waited)
+            self.gauge.observe(cycle)
+        if self.follows_load:
+            self._overload.react(self.live, handles, cycle, self._clock())
 
-    def _step(self, handles: list[Handle]) -> None:
-        metrics.BATCH.observe(len(handles))
-        step = _GuardedStep(handles, self._start_in_background)
-        with metrics.STEP.time():
-            step.run()
-        step.on_events()
+    def _step(self, handles: list[Handle]) -> GuardedStep:
+        return GuardedStep(handles, self._start_in_background, self._clock)
 
     def _start_in_background(self, job: Job) -> None:
         self._background.submit(run_apart, [job]).add_done_callback(lambda _: self.awake.set())

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from booth.errors import BoothError, Unavailable
-from booth.inference.devices import CPU, all_threads
 from booth.interpreter import Interpreter
 from booth.languages import AUTO, ENGLISH
 from booth.protocol import KEEPALIVE_SECONDS
@@ -16,7 +15,7 @@ from booth.rooms.registry import RoomRegistry
 from booth.rooms.sqlite import SqliteStore
 from booth.rooms.store import RoomStore
 from booth.scheduling import metrics
-from booth.scheduling.admission import GPU_STEP_SECONDS, STEP_CORE_SECONDS, LoadGauge
+from booth.scheduling.calibration import trial_cycle
 from booth.scheduling.scheduler import Scheduler
 from booth.server.access import Access
 from booth.server.broadcast import frame
@@ -48,11 +47,9 @@ class Service:
         self.store = _store(settings)
         self.store_fault: str | None = None
         self.plain_port: int | None = None  # for listeners, beside a port with TLS
-        is_cpu = interpreter.routes.recognizer.placed.device == CPU
-        gauge = LoadGauge(STEP_CORE_SECONDS / all_threads() if is_cpu else GPU_STEP_SECONDS)
-        self.scheduler = Scheduler(gauge)
+        self.scheduler = Scheduler(follows_load=not settings.ignore_load, fixed_step=interpreter.fixed_step)
         self.scheduler.start()
-        self.sessions = SessionRegistry(interpreter, self.scheduler, follows_load=not settings.ignore_load)
+        self.sessions = SessionRegistry(interpreter, self.scheduler)
         self.rooms = RoomRegistry(self.store, interpreter.routes, frame)
         self.floor = SpeakerFloor(self.rooms, self.sessions)
         self.downloads = Downloads(self.store, interpreter, self.scheduler)
@@ -67,6 +64,7 @@ class Service:
     async def start(self) -> None:
         await asyncio.wrap_future(self.scheduler.when_spare(self._load))
         metrics.LOAD.set_function(self.scheduler.load)
+        metrics.DEGRADATION.set_function(lambda: self.scheduler.degradation)
         metrics.LISTENERS.set_function(lambda: self.rooms.listeners)
         metrics.STREAMS.labels("live").set_function(lambda: self.scheduler.count(is_live=True))
         metrics.STREAMS.labels("recording").set_function(lambda: self.scheduler.count(is_live=False))
@@ -93,6 +91,10 @@ class Service:
         for role in ROLES:
             model = self.interpreter.describe(role) | {"role": role}
             log.info("The %(role)s is %(checkpoint)s in %(precision)s, on %(device)s (%(provider)s)", model)
+        if self.scheduler.follows_load:
+            self.scheduler.gauge.calibrate(trial_cycle(self.interpreter))
+            cost = sum(self.scheduler.gauge.costs.values())
+            log.info("A live stream of these takes %.1f%% of this machine", 100 * cost)
 
     async def _check_store(self) -> None:
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,7 +10,6 @@ from booth.errors import IdleTimeout, Overloaded, Unavailable
 from booth.interpreter import Interpreter
 from booth.pipeline.stream import NO_PAST, Past, Stream
 from booth.protocol import Latency, Start
-from booth.scheduling.admission import LEAST_COST
 from booth.scheduling.pacing import Priority
 from booth.scheduling.scheduler import Scheduler
 from booth.sessions.session import Relay, Session, State
@@ -24,10 +24,9 @@ log = logging.getLogger(__name__)
 class SessionRegistry:
     """The server's sessions: it admits them, keeps dropped ones for a while, and drains them at shutdown."""
 
-    def __init__(self, interpreter: Interpreter, scheduler: Scheduler, follows_load: bool) -> None:
+    def __init__(self, interpreter: Interpreter, scheduler: Scheduler) -> None:
         self.interpreter = interpreter
         self.scheduler = scheduler
-        self._follows_load = follows_load
         self.is_draining = False
         self._sessions: dict[str, Session] = {}
         self._recordings: set[Session] = set()
@@ -84,12 +83,15 @@ class SessionRegistry:
         session.close()
 
     async def drain(self) -> None:
+        """Live streams go on to the end of their open sentence."""
         self.is_draining = True
-        sessions = [*self._sessions.values(), *self._recordings]
-        for session in sessions:
+        stopping = Unavailable("The server is stopping")
+        for session in self._recordings:
             if session.state is State.OPEN:
-                session.end(Unavailable("The server is stopping"))
-        for session in sessions:
+                session.end(stopping)
+        for session in self._sessions.values():
+            session.end_after_sentence(stopping)
+        for session in [*self._sessions.values(), *self._recordings]:
             await session.finished()
 
     def _remove(self, session: Session) -> None:
@@ -98,12 +100,12 @@ class SessionRegistry:
         if self._sessions.get(session.id) is session:
             del self._sessions[session.id]
 
-    def _admit(self, cost: float) -> None:
+    def _admit(self, start: Start, models: Sequence[str], takes_over: bool) -> None:
         if self.is_draining:
             raise Unavailable("The server is stopping")
-        if not (self._follows_load and cost):
+        if takes_over or not self.scheduler.follows_load:
             return
-        if self.scheduler.load() and self.scheduler.load(cost) > 1:
+        if not self.scheduler.admits(models, in_room=bool(start.room)):
             raise Overloaded("The server carries as many live streams as it can keep up with")
         if self.scheduler.count(is_live=False) >= MAX_RECORDINGS:
             raise Overloaded(f"The server is working on {MAX_RECORDINGS} recordings")
@@ -111,10 +113,10 @@ class SessionRegistry:
     async def _admitted_stream(self, start: Start, past: Past, takes_over: bool) -> Stream:
         while True:
             try:
-                self._admit(0 if takes_over else LEAST_COST)
+                self._admit(start, [], takes_over)  # before any model is loaded for it
                 stream = await self._stream(start, past, latency=start.latency)
                 try:
-                    self._admit(0 if takes_over else stream.cost)
+                    self._admit(start, stream.models, takes_over)
                 except Exception:
                     stream.close()
                     raise

@@ -6,17 +6,19 @@ import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 from booth.audio.pcm import PcmDecoder
 from booth.errors import BadMessage, BoothError, Replaced
 from booth.pipeline.stream import Stream
-from booth.protocol import Done, Error, Event, Language, Resume, Start, Text
+from booth.protocol import Ack, Done, Error, Event, Language, Resume, Start, Text
 from booth.scheduling.handle import Command
 from booth.scheduling.pacing import Priority
 from booth.scheduling.scheduler import Scheduler
 from booth.sessions.outbox import Outbox
 
 STALL_SECONDS = 2.0
+PARTING_SECONDS = 15.0  # that a stopping server waits for a sentence's end
 PIECE_BYTES = 1 << 16  # a large frame is decoded bit by bit, so that it doesn't hold up the event loop
 CATCH_UP_SECONDS = 180  # of audio that a resumed stream may send at once, and still be live
 REPLAYED_COMMITS = 1024
@@ -34,6 +36,13 @@ class State(Enum):
     ENDING = auto()  # it finishes the audio that it has
     FLUSHED = auto()  # all of its text was passed on
     ABORTED = auto()  # it was closed, or its stream or relay failed
+
+
+class _Parting(NamedTuple):
+    """A session's end, which is due once so many samples are acknowledged."""
+
+    samples: int
+    failure: BoothError
 
 
 class Session:
@@ -65,8 +74,11 @@ class Session:
         self._space = asyncio.Event()
         self._finished = asyncio.Event()
         self._stall: asyncio.TimerHandle | None = None
+        self._is_silent = True  # no audio is coming
         self._failure: Error | None = None  # it will take the place of `done`
-        self._handle = scheduler.add(stream, self._deliver, priority, CATCH_UP_SECONDS if start.resume else 0)
+        self._parting: _Parting | None = None
+        head_start = CATCH_UP_SECONDS if start.resume else 0
+        self._handle = scheduler.add(stream, self._deliver, priority, head_start, in_room=bool(start.room))
         self._pump = asyncio.create_task(self._pass_on(relay))
 
     @property
@@ -78,6 +90,7 @@ class Session:
         outbox = self.outbox
         if self._stall:
             self._stall.cancel()
+        self._is_silent = False
         for offset in range(0, len(data), PIECE_BYTES):
             await self.wait_for_space()
             if outbox is not self.outbox or self._failure or not self.is_running:
@@ -90,7 +103,7 @@ class Session:
             if new:
                 self._received = self._position
                 self._scheduler.submit(self._handle, self._decoder.decode(new))
-        self._stall = self._loop.call_later(STALL_SECONDS, self._submit, Stream.stall)
+        self._stall = self._loop.call_later(STALL_SECONDS, self._fall_silent)
 
     async def command(self, command: Command) -> None:
         await self.wait_for_space()
@@ -110,6 +123,17 @@ class Session:
             self._submit(self._decoder.finish())
             self._submit(Stream.end)
             self.state = State.ENDING
+
+    def end_after_sentence(self, failure: BoothError) -> None:
+        """Stops once the audio so far has all its text, without a flush, which would split a sentence that the client
+        goes on with elsewhere."""
+        if self.state is not State.OPEN:
+            return
+        if self._is_silent:
+            self.end(failure)
+        else:
+            self._parting = _Parting(self._received // self.start.sample_bytes, failure)
+            self._loop.call_later(PARTING_SECONDS, self._part)
 
     def close(self, failure: BoothError | None = None) -> None:
         """Stops at once, and drops the text that is pending."""
@@ -147,6 +171,16 @@ class Session:
         for event in commits:
             self.outbox.put(event.model_copy(update={"draft": ""}))
 
+    def _part(self) -> None:
+        if self._parting and self.state is State.OPEN:
+            self.close(self._parting.failure)
+
+    def _fall_silent(self) -> None:
+        self._is_silent = True
+        if self._parting:
+            self.end(self._parting.failure)
+        self._submit(Stream.stall)
+
     def _submit(self, command: Command) -> None:
         if self.state is State.OPEN:
             self._scheduler.submit(self._handle, command)
@@ -183,6 +217,9 @@ class Session:
                     self.source = event.language
                 elif isinstance(event, Text) and event.is_lasting:
                     self._commits.append(event)
+            acknowledged = max((event.samples for event in events if isinstance(event, Ack)), default=-1)
+            if self._parting and acknowledged >= self._parting.samples:
+                self._part()
             while len(self._commits) > REPLAYED_COMMITS:
                 self._forgotten = self._commits.popleft().seq
 

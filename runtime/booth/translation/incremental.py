@@ -12,6 +12,7 @@ from booth.protocol import Text
 from booth.text.sentences import WORD_LIMIT, has_full_stop, split_sentences, units, word_count
 from booth.text.sequences import shared_start
 from booth.text.tracks import LiveSegment, TextTrack
+from booth.translation.degradation import Degradation
 from booth.translation.policies import CommitPolicy
 from booth.translation.terms import Masked, Terms
 from booth.translation.translator import Hypothesis, TranslationRequest, Translator
@@ -31,12 +32,12 @@ class _Progress:
     stalled: bool = False
 
 
-def _source(segment: LiveSegment) -> str:
+def _source(segment: LiveSegment, reads_ahead: bool) -> str:
     """The committed words, and those of the draft that can be relied on."""
     committed = segment.text
     if segment.closed and committed[-1:].isalnum() and len(segment.words) < WORD_LIMIT:
         return committed + "."  # the recognizer leaves some out, and the translator then ends badly
-    if segment.closed or segment.stalled:
+    if segment.closed or segment.stalled or not reads_ahead:
         return committed
     return " ".join(split_sentences(committed + segment.look_ahead)[: max(1, len(split_sentences(committed)))])
 
@@ -51,6 +52,7 @@ class Translation(TextTrack):
         super().__init__(target)
         self.source = source
         self.translator = translator
+        self.degradation = Degradation.NONE
         self._policy = policy
         self._terms = terms
         self._open: deque[_Progress] = deque()
@@ -100,9 +102,9 @@ class Translation(TextTrack):
         return [event for event in events if event]
 
     def _new_source(self, progress: _Progress, segment: LiveSegment) -> Masked | None:
-        if not (segment.closed or self._policy):
+        if not (segment.closed or (self._policy and self.degradation < Degradation.WHOLE_SENTENCES)):
             return None
-        source = _source(segment)
+        source = _source(segment, reads_ahead=self.degradation < Degradation.NO_DRAFTS)
         masked = self._terms.mask(source, is_whole=segment.closed or segment.stalled)
         heard = word_count(source)
         has_grown = self._policy and heard >= progress.heard + self._policy.stride

@@ -9,8 +9,6 @@ from booth.translation.translator import Hypothesis, TranslationRequest, Transla
 class Respeller(Translator):
     """A translator that needs no model. A token is a character."""
 
-    cost = 0.0
-
     def translate(self, request: TranslationRequest) -> Plan[Hypothesis]:
         text = in_script(request.target)(request.text)[len(request.forced) :]
         return at_once(Hypothesis(self.spell(text), lambda start, end: text[start:end]))

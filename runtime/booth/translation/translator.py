@@ -47,7 +47,6 @@ class Hypothesis:
 class Translator(Protocol):
     """A loaded model that translates."""
 
-    cost: float  # of one live target, where English with one target is 1
     common_words: Collection[str] = ()  # of its source. A glossary's name that is one of them must match in case.
 
     def translate(self, request: TranslationRequest) -> Plan[Hypothesis]: ...

@@ -114,21 +114,21 @@ def test_a_recording_stays_one_however_slowly_it_is_served(rig):
 def test_an_upload_is_never_live(rig):
     speaker = rig.open(priority=Priority.UPLOAD)
     speaker.say(silence(10))
-    assert rig.scheduler.load() == 0
+    assert rig.scheduler.live == []
 
 
 def test_a_dropped_target_finishes_its_sentence_and_then_costs_nothing(rig):
     speaker = rig.open(["fr"])
-    cost = speaker.handle.cost
+    models = speaker.handle.models
     audio = spoken(SECOND)
     speaker.say(audio[: len(audio) * 2 // 3])
     for target in "de", "it":
         speaker.retarget([target])
         rig.settle()
-    assert speaker.handle.cost > cost
+    assert len(speaker.handle.models) > len(models)
     speaker.say(np.concatenate([audio[len(audio) * 2 // 3 :], spoken(FIRST)]))
     assert speaker.text("fr") == backwards(SECOND)
-    assert speaker.handle.cost == cost
+    assert speaker.handle.models == models
 
 
 def test_a_target_that_returns_repeats_nothing(rig):

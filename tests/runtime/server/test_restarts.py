@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from booth_bench.servers import booth_server, free_port
-from booth_client import ServerError
+from booth_client import ServerError, connect
+from booth_client.sources import ENCODING
 from tests.helpers import SAMPLE_WORDS, text_of, texts, words
 from tests.programs import nginx
 from tests.scripted import backwards, spoken
@@ -23,7 +24,7 @@ def commits(events, language):
 
 
 async def test_after_kill_9_the_talk_goes_on_in_a_room_and_outside_one(default_models, tmp_path, sample):
-    options, port, said, plain = ("--data-dir", str(tmp_path)), free_port(), [], []
+    options, port, said, plain = ("--data-dir", str(tmp_path), "--ignore-load"), free_port(), [], []
     with ExitStack() as servers:
         first = servers.enter_context(booth_server(*options, port=port))
         room = new_room(first.url)
@@ -64,21 +65,42 @@ async def test_what_a_vanished_speaker_said_is_translated_after_a_restart(toy_op
         assert backwards("never") in text_of(french, "fr")
 
 
-async def test_sigterm_flushes_pending_text(toy_options):
+async def test_sigterm_in_mid_sentence_leaves_it_whole_and_the_talk_goes_on(toy_options, tmp_path):
+    options, port, said, plain = (*toy_options, "--data-dir", str(tmp_path)), free_port(), [], []
+    with ExitStack() as servers:
+        first = servers.enter_context(booth_server(*options, port=port))
+        room = new_room(first.url)
+        async with listening(first.url, room, "fr") as french:
+            talks = asyncio.gather(
+                speak(first.url, spoken(TALK), room, paced=True, events=said),
+                speak(first.url, spoken(TALK), paced=True, events=plain, targets=["fr"]),
+            )
+            await until(lambda: "Geese" in text_of(said))
+            first.process.send_signal(signal.SIGTERM)
+            assert await asyncio.to_thread(first.process.wait, 30) == 0
+            assert backwards("toads.") in text_of(french, "fr")
+            assert "Traceback" not in first.printed()
+            await asyncio.to_thread(servers.enter_context, booth_server(*options, port=port))
+            await talks
+            await until(lambda: backwards("wrens.") in text_of(french, "fr"))
+    for events in said, plain:
+        assert (text_of(events), finals(events, "en")) == (TALK, 3)
+        assert text_of(events, "fr") == text_of(french, "fr") == backwards(TALK)
+
+
+async def test_sigterm_flushes_the_pending_text_of_a_stream_whose_audio_has_stopped(toy_options):
     with booth_server(*toy_options) as server:
-        room, said = new_room(server.url), []
-        speech = spoken("Foxes " + "often chase small tired " * 8 + "hares.")  # so that it stops in mid-sentence
-        async with listening(server.url, room, "fr") as french:
-            talk = asyncio.create_task(speak(server.url, speech, room, paced=True, events=said, retry_seconds=0))
-            await until(lambda: len(words(text_of(said))) >= 2)
-            server.process.send_signal(signal.SIGTERM)
-            with pytest.raises(ServerError, match="stopping"):
-                await talk
-            await until(lambda: finals(french))
-        assert texts(said, "en")[-1].final
-        assert text_of(french, "fr") == text_of(said, "fr") != ""
+        said = []
+        with pytest.raises(ServerError, match="stopping"):
+            async with connect(server.url, source="en", targets=["fr"], encoding=ENCODING, retry_seconds=0) as speaker:
+                await speaker.send(spoken("Foxes often chase small tired").tobytes())
+                async for event in speaker:
+                    if not said:
+                        server.process.send_signal(signal.SIGTERM)
+                    said.append(event)
+        assert text_of(said) == "Foxes often chase small tired"
+        assert finals(said, "en") == finals(said, "fr") == 1
         assert await asyncio.to_thread(server.process.wait, 30) == 0
-        assert "Traceback" not in server.printed()
 
 
 async def test_with_two_replicas_behind_nginx_the_other_takes_over(toy_options, redis_url, tmp_path):

@@ -9,11 +9,11 @@ from tests.rig import Rig
 START = Start(source="en", targets=["fr"])
 
 
-async def admitted(toys, step_seconds, max_streams, follows_load=True, audio=b""):
+async def admitted(toys, cost, max_streams, follows_load=True, audio=b""):
     """Of a hundred streams."""
-    rig = Rig(toys, max_streams=max_streams)
-    rig.scheduler.gauge.step_seconds = step_seconds
-    registry = SessionRegistry(rig.interpreter, rig.scheduler, follows_load)
+    rig = Rig(toys, follows_load, max_streams=max_streams)
+    rig.scheduler.gauge.costs = {"another model": cost / 2}  # for each of a stream's two
+    registry = SessionRegistry(rig.interpreter, rig.scheduler)
     sessions = []
     try:
         while len(sessions) < 100:
@@ -26,9 +26,9 @@ async def admitted(toys, step_seconds, max_streams, follows_load=True, audio=b""
     return len(sessions)
 
 
-@pytest.mark.parametrize(("step_seconds", "max_streams", "count"), [(0.3, 20, 4), (0.001, 20, 20), (0.001, None, 100)])
-async def test_streams_are_admitted_by_load_with_the_cap_on_top(toys, step_seconds, max_streams, count):
-    assert await admitted(toys, step_seconds, max_streams) == count
+@pytest.mark.parametrize(("cost", "max_streams", "count"), [(0.24, 20, 4), (0.001, 20, 20), (0.001, None, 100)])
+async def test_streams_are_admitted_by_load_with_the_cap_on_top(toys, cost, max_streams, count):
+    assert await admitted(toys, cost, max_streams) == count
 
 
 async def test_the_load_can_be_ignored(toys):

@@ -23,7 +23,7 @@ class FakeScheduler:
         self.commands = []
         self.removals = 0
 
-    def add(self, stream, deliver, *_):
+    def add(self, stream, deliver, *_, **__):
         self.deliver = deliver
         return SimpleNamespace(full=False)
 

@@ -26,7 +26,6 @@ class TransducerReader(Reader):
     repairs: Repair
 
     most_frames = MAX_FRAMES
-    cost = 1.3
     has_exact_times = True
 
     def read(self, frames: Sequence[Frame], said: Sequence[Word] = (), draft: Sequence[Word] = ()) -> Plan[list[Word]]:

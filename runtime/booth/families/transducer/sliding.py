@@ -25,6 +25,7 @@ from booth.text.sentences import has_full_stop
 
 KEPT_FRAMES = 16
 LEAST_KEPT_FRAMES = 12  # under load, where the long steps give most frames their context anyway
+HURRIED_STEP_FRAMES = 32
 CLOSING_FRAMES = 4
 WHOLE_WORD_PROBABILITY = 0.8
 LOOK_AHEAD_PROBABILITY = 0.6  # a translation of a word that is then revised can't be taken back
@@ -38,7 +39,7 @@ class SlidingTranscriber(Transcriber):
     Its own frame numbers count what the window has heard since it last restarted.
     """
 
-    cost = 0.6
+    window = "sliding"
 
     def __init__(self, reader: TransducerReader, pace: Pace, slot: int) -> None:
         self.uses_spare_time = False  # its next step is a second look
@@ -107,7 +108,7 @@ class SlidingTranscriber(Transcriber):
         return [self._hand_on(words)]
 
     def _slide(self) -> Plan[list[Word]]:
-        if not (frames := self._queue.take_frames(self._pace.max_step)):
+        if not (frames := self._queue.take_frames(HURRIED_STEP_FRAMES if self.is_hurried else self._pace.max_step)):
             return []
         self._second_look.add(frames)
         self._recent += frames

@@ -1,0 +1,110 @@
+"""What the scheduler does when live streams fall behind: it degrades them, and then sheds some."""
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from statistics import median
+
+from booth.errors import Overloaded
+from booth.protocol import Notice
+from booth.scheduling.admission import Cycle, LoadGauge
+from booth.scheduling.handle import Handle
+from booth.translation.degradation import Degradation
+
+# Seconds by which the machine keeps the median stream's audio waiting.
+CALM_DELAY = 1.0
+STRAINED_DELAY = 1.3  # if the machine is also over full
+LATE_DELAY = 2.0  # whatever the cause
+HOPELESS_DELAY = 8.0  # at which even the last stream is shed
+
+LASTING_SECONDS = 4.5  # of cycles on an overfull machine, before any stream is shed
+RECOVERY_SECONDS = 3.0  # of calm, for each level
+DEGRADED_SECONDS = 20.0  # after which a stream is shed, so that the others get their full service back
+LOAD_AFTER_SHEDDING = 0.9
+WARNING_SECONDS = 60.0  # between two to the same stream
+
+DEGRADED = "The server is short of time. Drafts may stop, and translations may come by whole sentences."
+SHED = "The server can't keep up with this stream any more. Resume it later."
+
+log = logging.getLogger(__name__)
+
+
+class OverloadControl:
+    """Follows the live streams' delay from cycle to cycle."""
+
+    def __init__(self, gauge: LoadGauge) -> None:
+        self._gauge = gauge
+        self._level = Degradation.NONE
+        self._calm_since = 0.0
+        self._patient_until = 0.0
+        self._excess_loads: deque[float] = deque(maxlen=3)  # of the last cycles, if they were over full
+        self._excess_seconds = 0.0
+
+    def degradation(self, now: float) -> Degradation:
+        recovered = int(max(0, now - self._calm_since) / RECOVERY_SECONDS)
+        return Degradation(max(0, self._level - recovered))
+
+    def react(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> None:
+        """To one cycle of the `stepped` streams. `live` has them all, the oldest first."""
+        shed = self._escalate(live, stepped, cycle, now)
+        if self.degradation(now) >= Degradation.NO_DRAFTS:
+            for handle in live:
+                if now - handle.warned_at >= WARNING_SECONDS:
+                    handle.warned_at = now
+                    handle.deliver([Notice(code="degraded", message=DEGRADED)])
+        for handle in shed:
+            log.warning("A stream was shed, since the machine can't keep up")
+            handle.fail(Overloaded(SHED))
+
+    def _escalate(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> list[Handle]:
+        """Gives the streams to shed."""
+        delay = median(handle.delay for handle in stepped)
+        lasting_load = self._lasting_load(cycle)
+        if delay < CALM_DELAY:
+            return []
+
+        level = self.degradation(now)
+        if not level:
+            self._patient_until = now + DEGRADED_SECONDS
+        is_strained = delay > STRAINED_DELAY and bool(self._excess_loads)
+        is_late = delay > LATE_DELAY
+        self._level = Degradation(min(level + is_strained + is_late, Degradation.WHOLE_SENTENCES))
+        self._calm_since = now
+
+        if delay > HOPELESS_DELAY and len(stepped) == 1 and lasting_load:
+            shed = self._newest(live, stepped, kept_share=0, least=0)
+        elif is_strained and lasting_load and level is Degradation.WHOLE_SENTENCES:
+            shed = self._newest(live, stepped, LOAD_AFTER_SHEDDING / lasting_load)
+        elif now > self._patient_until:  # whole sentences serve a room better than nothing does
+            shed = [each for each in self._newest(live, stepped, kept_share=1) if is_late or not each.in_room]
+        else:
+            return []
+        if shed:
+            self._excess_loads.clear()
+            self._patient_until = now + DEGRADED_SECONDS
+        return shed
+
+    def _lasting_load(self, cycle: Cycle) -> float:
+        """0 until the machine has been over full for a while, since one stall is no reason to shed."""
+        if (load := self._gauge.measured_load(cycle)) <= 1:
+            self._excess_loads.clear()
+            return 0
+        self._excess_seconds = sum(cycle.seconds.values()) + (self._excess_seconds if self._excess_loads else 0)
+        self._excess_loads.append(load)
+        is_lasting = len(self._excess_loads) > 1 and self._excess_seconds >= LASTING_SECONDS
+        return min(self._excess_loads) if is_lasting else 0
+
+    def _newest(
+        self, live: Sequence[Handle], stepped: Sequence[Handle], kept_share: float, least: int = 1
+    ) -> list[Handle]:
+        """Those without which the stepped streams cost less than that share of what they do. Rooms come last."""
+        costs = {handle: self._gauge.load(handle.models) for handle in stepped}
+        most = kept_share * sum(costs.values())
+        shed = []
+        newest_first = live[::-1]
+        for handle in sorted(newest_first, key=lambda handle: handle.in_room):
+            if len(costs) <= least or sum(costs.values()) < most:
+                break
+            shed.append(handle)
+            costs.pop(handle, None)
+        return shed
