@@ -1,6 +1,7 @@
 """What the scheduler does when live streams fall behind: it degrades them, and then sheds some."""
 
 import logging
+import math
 from collections import deque
 from collections.abc import Sequence
 from statistics import median
@@ -11,9 +12,10 @@ from booth.scheduling.admission import Cycle, LoadGauge
 from booth.scheduling.handle import Handle
 from booth.translation.degradation import Degradation
 
-# Seconds by which the machine keeps the median stream's audio waiting.
-CALM_DELAY = 1.0
-STRAINED_DELAY = 1.3  # if the machine is also over full
+# Seconds by which the machine keeps the median stream's audio waiting, averaged over the last `SMOOTHING_SECONDS`.
+SMOOTHING_SECONDS = 3.0
+CALM_DELAY = 1.25
+STRAINED_DELAY = 1.4  # if the machine is also over full
 LATE_DELAY = 2.0  # whatever the cause
 HOPELESS_DELAY = 8.0  # at which even the last stream is shed
 
@@ -34,15 +36,16 @@ class OverloadControl:
 
     def __init__(self, gauge: LoadGauge) -> None:
         self._gauge = gauge
-        self._level = Degradation.NONE
+        self._delay = 0.0
+        self._observed_at = -math.inf
+        self._level = 0.0  # a `Degradation`, which wears off while all is calm
         self._calm_since = 0.0
         self._patient_until = 0.0
         self._excess_loads: deque[float] = deque(maxlen=3)  # of the last cycles, if they were over full
         self._excess_seconds = 0.0
 
     def degradation(self, now: float) -> Degradation:
-        recovered = int(max(0, now - self._calm_since) / RECOVERY_SECONDS)
-        return Degradation(max(0, self._level - recovered))
+        return Degradation(math.ceil(self._level_at(now)))
 
     def react(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> None:
         """To one cycle of the `stepped` streams. `live` has them all, the oldest first."""
@@ -58,22 +61,26 @@ class OverloadControl:
 
     def _escalate(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> list[Handle]:
         """Gives the streams to shed."""
-        delay = median(handle.delay for handle in stepped)
-        lasting_load = self._lasting_load(cycle)
-        if delay < CALM_DELAY:
+        seconds = sum(cycle.seconds.values())
+        lasting_load = self._lasting_load(cycle, seconds)
+        latest = median(handle.delay for handle in stepped)
+        self._delay = latest + (self._delay - latest) * math.exp((self._observed_at - now) / SMOOTHING_SECONDS)
+        self._observed_at = now
+        if self._delay < CALM_DELAY:
             return []
 
-        level = self.degradation(now)
-        if not level:
+        before = self._level_at(now - seconds)
+        if before <= Degradation.LONGER_STEPS:
             self._patient_until = now + DEGRADED_SECONDS
-        is_strained = delay > STRAINED_DELAY and bool(self._excess_loads)
-        is_late = delay > LATE_DELAY
-        self._level = Degradation(min(level + is_strained + is_late, Degradation.WHOLE_SENTENCES))
+        is_strained = self._delay > STRAINED_DELAY and bool(self._excess_loads)
+        is_late = min(self._delay, latest) > LATE_DELAY
+        needed = before + is_strained + is_late
+        self._level = min(needed, Degradation.WHOLE_SENTENCES)
         self._calm_since = now
 
-        if delay > HOPELESS_DELAY and len(stepped) == 1 and lasting_load:
+        if latest > HOPELESS_DELAY and len(stepped) == 1 and lasting_load:
             shed = self._newest(live, stepped, kept_share=0, least=0)
-        elif is_strained and lasting_load and level is Degradation.WHOLE_SENTENCES:
+        elif lasting_load and needed > Degradation.WHOLE_SENTENCES:
             shed = self._newest(live, stepped, LOAD_AFTER_SHEDDING / lasting_load)
         elif now > self._patient_until:  # whole sentences serve a room better than nothing does
             shed = [each for each in self._newest(live, stepped, kept_share=1) if is_late or not each.in_room]
@@ -84,12 +91,15 @@ class OverloadControl:
             self._patient_until = now + DEGRADED_SECONDS
         return shed
 
-    def _lasting_load(self, cycle: Cycle) -> float:
+    def _level_at(self, now: float) -> float:
+        return max(0, self._level - max(0, now - self._calm_since) / RECOVERY_SECONDS)
+
+    def _lasting_load(self, cycle: Cycle, seconds: float) -> float:
         """0 until the machine has been over full for a while, since one stall is no reason to shed."""
         if (load := self._gauge.measured_load(cycle)) <= 1:
             self._excess_loads.clear()
             return 0
-        self._excess_seconds = sum(cycle.seconds.values()) + (self._excess_seconds if self._excess_loads else 0)
+        self._excess_seconds = seconds + (self._excess_seconds if self._excess_loads else 0)
         self._excess_loads.append(load)
         is_lasting = len(self._excess_loads) > 1 and self._excess_seconds >= LASTING_SECONDS
         return min(self._excess_loads) if is_lasting else 0

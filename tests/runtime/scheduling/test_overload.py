@@ -235,5 +235,5 @@ def test_a_translations_retries_do_not_hold_up_the_transcripts(machine, monkeypa
     for _ in range(50):
         began = machine.now
         machine.go(0.001)
-        assert machine.now - began < 1
+        assert machine.now - began < 1.2  # with all five it would be 1.35
     assert talk.finish() == [talk.script, backwards(talk.script)]
