@@ -12,9 +12,10 @@ from wordfreq import zipf_frequency
 from booth.arrays import Floats
 from booth.audio.features import SAMPLE_RATE
 from booth.families.transducer.repairs import Repair
-from booth.families.transducer.scripts import BANNED_SCRIPTS, is_in, script_of
+from booth.families.transducer.scripts import BANNED_SCRIPTS, script_of
 from booth.interpreter import Interpreter
 from booth.protocol import Language
+from booth.text.scripts import is_in
 from booth_bench.in_process import interpret_live
 from booth_bench.table_data import NONE, Table
 from booth_training.manifests import read_manifest, read_utterances

@@ -126,7 +126,7 @@ def save_tiny_canary(folder: Path) -> Path:
         "<|endoftext|>",
         *dict.fromkeys(piece for piece in prompts if piece != SPACE),
     ]
-    pieces = [*control, SPACE, *ascii_letters, *(SPACE + word for word in _words(100))]
+    pieces = [*control, SPACE, ".", *ascii_letters, *(SPACE + word for word in _words(100))]
     decoder = {
         "num_hidden_layers": 2,
         "hidden_size": width,

@@ -16,13 +16,14 @@ from booth.audio.features import FRAME_SAMPLES, utterance_features
 from booth.audio.files import read_audio
 from booth.errors import ModelUnavailable
 from booth.families.conformer.inputs import Window, encoder_feeds
-from booth.families.transducer.scripts import BANNED_SCRIPTS, is_in
+from booth.families.transducer.scripts import BANNED_SCRIPTS
 from booth.families.transducer.windows import RING_FRAMES, SlidingWindow
 from booth.inference.bundle import file_hash
 from booth.inference.catalog import DEFAULT_RECOGNIZER
 from booth.inference.graph import UPDATED
 from booth.inference.packing import MASKED
 from booth.sample import SAMPLE
+from booth.text.scripts import is_in
 from booth_export.graphs import Description, GraphSpec
 from booth_training.models.checkpoints import TOKENIZER, WEIGHTS, Pretrained
 from booth_training.models.layers import put

@@ -1,5 +1,7 @@
 """A tiny Canary with random weights, against `transformers`."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
@@ -9,15 +11,20 @@ from transformers import CanaryForConditionalGeneration
 from booth.audio.features import FRAME_SAMPLES, utterance_features
 from booth.audio.vad import Frame, joined
 from booth.decoding.requests import Request
+from booth.errors import UnsupportedLanguage
+from booth.families.canary import model as canary
 from booth.families.canary.model import Canary, Clip
 from booth.inference.bundle import Bundle
 from booth.inference.devices import Device
 from booth.inference.graph import Graph
 from booth.inference.placement import PlacedBundle
 from booth.inference.selftest import self_test
+from booth.interpreter import Interpreter
+from booth.protocol import Text
 from booth_bench.random_models import save_tiny_canary
 from booth_export.bundles import export_bundle
 from tests.export.test_float16 import ON_CUDA
+from tests.scripted import spoken
 
 # Which speech, into which language, and how many tokens. The sequences end at different steps, and so change places.
 CASES = [(0, "es", 4), (1, "es", 12), (0, "ru", 7), (2, "de", 9), (1, "it", 3), (1, "pl", 20)]
@@ -109,3 +116,49 @@ def test_narrow_bundles_pass_their_self_test(checkpoint, precision, tmp_path):
         assert self_test(Graph(folder / f"{name}.onnx")).passes(precision)
         if precision == "float16":
             assert {node.op_type for node in onnx.load(folder / f"{name}.onnx").graph.node} <= set(ON_CUDA.split())
+
+
+@pytest.fixture(scope="module")
+def interpreter(toys, bundle):
+    """The toy recognizer hears English and French, and the toy translator writes German, French and Italian."""
+    recognizer, (text_translator, *_) = toys
+    return Interpreter(recognizer, [text_translator, bundle.folder], device="cpu")
+
+
+def test_it_serves_speech_to_and_from_english_and_nothing_else(interpreter):
+    def way(source, target, spoken=True):
+        return [hop.model.manifest.family for hop in interpreter.routes.route(source, target, spoken)]
+
+    assert len(interpreter.routes.targets("en")) == 24
+    assert way("en", "es") == way("fr", "en") == ["canary"]
+    assert way("en", "de") == ["toy-TRANSLATOR"]
+    assert way("fr", "de") == ["canary", "toy-TRANSLATOR"]
+    assert way("fr", "es") == way("en", "es", spoken=False) == way("fr", "en", spoken=False) == []
+    assert interpreter.routes.targets("auto") == ["de", "en", "fr", "it"]
+    with pytest.raises(UnsupportedLanguage):
+        interpreter.translate_text(["Hello."], "en", "es")
+
+
+@pytest.mark.parametrize("latency", [None, "balanced"])
+def test_a_stream_encodes_its_speech_no_more_often_for_three_targets_than_for_one(interpreter, latency, monkeypatch):
+    speech = spoken("Foxes often chase small tired small hares. Geese greet toads.")
+    encoded = []
+    monkeypatch.setattr(
+        canary, "utterance_features", lambda samples: encoded.append(len(samples)) or utterance_features(samples)
+    )
+
+    def interpret(targets):
+        encoded.clear()
+        stream = interpreter.open("en", targets, latency)
+        for piece in speech.reshape(-1, FRAME_SAMPLES):
+            stream.feed(piece)
+            interpreter.advance(stream)
+        stream.end()
+        interpreter.advance(stream)
+        finals = Counter(event.language for event in stream.take_events() if isinstance(event, Text) and event.final)
+        assert finals == dict.fromkeys(["en", *targets], 2)
+        return list(encoded)
+
+    alone = interpret(["es"])
+    assert len(alone) > 2 if latency else len(alone) == 2
+    assert interpret(["es", "ru", "pl"]) == alone

@@ -11,13 +11,20 @@ MARGIN_FRAMES = 6  # around a sentence's words, in which it is cut from its neig
 class AudioHistory(deque[Frame]):
     """The frames of speech from the oldest sentence that is still open."""
 
+    _kept_from = 0  # the number after that of the last frame to be forgotten
+
     def forget_before(self, seconds: float) -> None:
         while self and self[0].number < seconds / FRAME_SECONDS - MARGIN_FRAMES:
-            self.popleft()
+            self._kept_from = self.popleft().number + 1
 
     def clip(self, start: float, end: float | None) -> list[Frame]:
-        """Between two times, and on to the quietest place on each side. Without an `end`, up to the present."""
+        """Between two times, and on to the quietest place on each side. Without an `end`, up to the present.
+
+        Nothing where its start is forgotten, since a model would take the last syllable for the whole sentence.
+        """
         first = round(start / FRAME_SECONDS)
+        if first < self._kept_from:
+            return []
         stop = float("inf") if end is None else round(end / FRAME_SECONDS)
         before = [frame for frame in self if first - MARGIN_FRAMES <= frame.number < first]
         within = [frame for frame in self if first <= frame.number < stop]

@@ -23,6 +23,7 @@ class Family:
 
     load: Callable[[PlacedBundle, int], Roles]  # also takes the number of live streams to make room for at a time
     identifies_languages: bool = False
+    translates_speech: bool = False  # its translator takes no text, and serves only the pairs that have English
 
     @classmethod
     def of_recognizer(cls, load: Callable[[PlacedBundle, int], Recognizer]) -> "Family":

@@ -3,7 +3,7 @@
 from importlib.metadata import entry_points
 
 from booth.errors import ModelUnavailable
-from booth.families import whisper
+from booth.families import canary, whisper
 from booth.families.family import Family
 from booth.families.marian.translator import MarianTranslator
 from booth.families.seq2seq.translator import Seq2SeqTranslator
@@ -14,6 +14,7 @@ FAMILIES: dict[str, Family] = {
     "parakeet": Family.of_recognizer(Parakeet),
     "stacked-frames": Family.of_recognizer(Transducer),
     "whisper": Family(whisper.load, identifies_languages=True),
+    "canary": Family(canary.load, translates_speech=True),
     "t5": Family.of_translator(T5Translator),
     "marian": Family.of_translator(MarianTranslator),
     "transformer": Family.of_translator(Seq2SeqTranslator),

@@ -120,23 +120,26 @@ class Routes:
         return self.fallback if self.fallback and source not in self.recognizer.manifest.sources else self.recognizer
 
     def route(self, source: str, target: str, spoken: bool = True) -> list[Hop]:
-        """Direct, or through English. Speech also reaches English by the fallback. Empty where there is no way."""
+        """Direct, or through English. Only the first hop can hear speech, which also reaches English by the fallback.
+
+        Empty where there is no way.
+        """
         if source == target:
             return []
         if base_language(source) == base_language(target):
             return [Hop(None, source, target)]
-        if direct := self._text_hop(source, target):
+        if direct := self._hop(source, target, spoken):
             return direct
-        onward = self._text_hop(ENGLISH, target)
+        onward = self._hop(ENGLISH, target, spoken=False)
         if source == ENGLISH or not (onward or target == ENGLISH):
             return []
-        first = self._text_hop(source, ENGLISH) or (self._speech_hop(source) if spoken else [])
+        first = self._hop(source, ENGLISH, spoken) or (self._fallback_hop(source) if spoken else [])
         return first + onward if first else []
 
     def targets(self, source: str, spoken: bool = True) -> list[str]:
         written = [ENGLISH, source, *(code for model in self.translators for code in model.manifest.targets)]
         if source == AUTO:
-            return sorted([ENGLISH, *self.targets(ENGLISH)])
+            return sorted([ENGLISH, *self.targets(ENGLISH, spoken=False)])  # those that every source reaches
         return [target for target in with_scripts(written) if self.route(source, target, spoken)]
 
     def target(self, source: str, target: str, spoken: bool = True) -> str:
@@ -177,13 +180,14 @@ class Routes:
             return []
         return self.fallback.manifest.sources if self.fallback.is_prepared else WHISPER_LANGUAGES.split()
 
-    def _text_hop(self, source: str, target: str) -> list[Hop]:
+    def _hop(self, source: str, target: str, spoken: bool) -> list[Hop]:
         for model in self.translators:
-            if source in with_scripts(model.manifest.sources) and target in with_scripts(model.manifest.targets):
+            has_pair = source in with_scripts(model.manifest.sources) and target in with_scripts(model.manifest.targets)
+            if has_pair and (not model.family.translates_speech or (spoken and ENGLISH in (source, target))):
                 return [Hop(model, source, target)]
         return []
 
-    def _speech_hop(self, source: str) -> list[Hop]:
+    def _fallback_hop(self, source: str) -> list[Hop]:
         model = self.fallback
         if not model or base_language(source) not in self._fallback_languages:
             return []

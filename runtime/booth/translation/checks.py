@@ -14,7 +14,7 @@ SHORTEST_COPY = 3  # words
 _LETTER = rf"[^\W{UNSPACED}]"
 # A Chinese word has about two characters.
 _WORD = re.compile(rf"(?=\w)[{UNSPACED}]{{1,2}}|{_LETTER}(?:{_LETTER}|['’-])*")
-_ENGLISH = re.compile(r"\b(?:[Tt]he|and|with|this|that|were|very|which|they|there|would|you|your|our|from)\b")
+ENGLISH_WORD = re.compile(r"\b(?:[Tt]he|and|with|this|that|were|very|which|they|there|would|you|your|our|from)\b")
 _NEGATIONS = {
     "en": re.compile(r"(?i)\b(?:not|never|nobody|nothing|neither|cannot)\b|n['’]t\b"),
     "fr": re.compile(r"(?i)\b(?:ne|pas|non|jamais|aucune?|rien|ni|sans)\b|\bn'(?!importe)"),
@@ -53,23 +53,25 @@ class Check:
         is_doubtful = self._may_be_reversed(committed, new, is_whole) or (is_whole and self._lacks_words(translation))
         return Fault.DOUBT if is_doubtful else Fault.NONE
 
+    def is_overlong(self, translation: str) -> bool:
+        return len(_WORD.findall(translation)) > 2 * len(_WORD.findall(self.source)) + 2
+
     @property
     def _is_from_english(self) -> bool:
         return self.source_language == ENGLISH != self.language
 
     def _unsourced(self, translation: str) -> set[str]:
-        is_overlong = len(_WORD.findall(translation)) > 2 * len(_WORD.findall(self.source)) + 2
-        found = {"its length"} if is_overlong else set()
+        found = {"its length"} if self.is_overlong(translation) else set()
         if self._is_from_english:
             said = set(re.findall(r"\w+", self.source.lower()))
-            found |= {word.lower() for word in _ENGLISH.findall(translation)} - said
+            found |= {word.lower() for word in ENGLISH_WORD.findall(translation)} - said
             found |= unsourced_quantities(translation, self.source, base_language(self.language))
         return found
 
     def _is_untranslated(self, translation: str) -> bool:
         """Nothing, or the English again."""
         written = set(_WORD.findall(translation.lower()))
-        is_copy = _ENGLISH.search(translation) and written <= set(_WORD.findall(self.source.lower()))
+        is_copy = ENGLISH_WORD.search(translation) and written <= set(_WORD.findall(self.source.lower()))
         return not written or bool(is_copy and self._is_from_english)
 
     def _lacks_words(self, translation: str) -> bool:

@@ -1,10 +1,12 @@
-"""Guards that any family may use, against fragments, capitals and repeats."""
+"""Guards that any family may use, against fragments, hesitations, capitals and repeats."""
 
 import re
 from collections.abc import Collection, Hashable, Sequence
 
 LONGEST_LOOP = 12  # tokens in one turn of a loop
 FRAGMENT_WORDS = 3
+
+_HUM = re.compile(r"(?i)[aeuä]+h+m*|[hm]*m[hm]+|hm|huh|э+м*|х?м+")
 
 
 def normalize_case(source: str, common_words: Collection[str]) -> str:
@@ -19,6 +21,11 @@ def is_untranslatable(source: str) -> bool:
     """Acronyms, numbers and symbols alone, which are the same in the target."""
     has_words = any(letter.isalpha() and not letter.isupper() for letter in source)
     return not has_words and len(source.split()) <= FRAGMENT_WORDS
+
+
+def is_hesitation(source: str) -> bool:
+    """Nothing but sounds such as "mm-hmm" and "euh", for which a model that listens makes words up."""
+    return all(map(_HUM.fullmatch, re.findall(r"\w+", source)))
 
 
 def _turns(items: Sequence[Hashable], end: int, size: int) -> int:

@@ -95,6 +95,7 @@ class Translation(TextTrack):
                     policy=None if segment.closed or segment.stalled else self._policy,
                     speech=partial(history.clip, segment.start, segment.end if segment.closed else None),
                     terms=masked.codes.values(),
+                    transcribed_until=segment.end,
                 )
                 asked.append((partial(self._write, progress, segment, masked), request))
         hypotheses = yield from together(self.translator.translate(request) for _, request in asked)
@@ -107,7 +108,7 @@ class Translation(TextTrack):
         source = _source(segment, reads_ahead=self.degradation < Degradation.NO_DRAFTS)
         masked = self._terms.mask(source, is_whole=segment.closed or segment.stalled)
         heard = word_count(source)
-        has_grown = self._policy and heard >= progress.heard + self._policy.stride
+        has_grown = self._policy and self._policy.has_grown(progress.heard, heard)
         if not (segment.closed or (masked.text and (has_grown or segment.stalled > progress.stalled))):
             return None
         progress.heard = heard

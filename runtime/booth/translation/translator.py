@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 from booth.audio.vad import Frame
@@ -24,6 +25,7 @@ class TranslationRequest:
     speech: Callable[[], list[Frame]] = list  # for a translator that listens
     terms: Collection[str] = ()  # a glossary's, in the target, that belong in it
     in_bulk: bool = False  # one of many written sentences, for which nobody waits singly
+    transcribed_until: float = inf  # the time in the `speech` at which the committed words end
 
 
 @dataclass(frozen=True)
