@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from booth.arrays import Floats
 
 
@@ -40,6 +42,11 @@ class Decoded:
     @property
     def length(self) -> int:
         return len(self.request.forced) + len(self.tokens)
+
+    @property
+    def likelihood(self) -> float:
+        """The geometric mean of its tokens' probabilities. It must have some."""
+        return float(np.exp(np.log([evidence.probability for evidence in self.evidence]).mean()))
 
     def add(self, token: int, evidence: Evidence) -> bool:
         """False once there is no use in more."""

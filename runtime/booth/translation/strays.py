@@ -18,6 +18,7 @@ from booth.translation.quantities import unsourced_quantities
 COPIED_WORDS = 4
 COPIED_LETTERS = 16
 COPIED_SENTENCE_WORDS = 3
+MOSTLY = 2 / 3
 LONGEST_MINOR_WORD = 4  # letters of one that a title leaves in lower case
 
 
@@ -58,8 +59,10 @@ class Strays:
         """Words in another language, and quantities that the transcript lacks."""
         found = {index for index, word in enumerate(words) if self._is_foreign(_stem(word))}
         for run in self._copied_runs(words):
-            may_go_on = not is_whole and run.stop == len(words)
-            if may_go_on or self._is_untranslated(words, run):
+            if self._is_untranslated(words, run):
+                # The rest of a sentence that is mostly a copy is the same language, heard a little otherwise.
+                found.update(range(len(words)) if len(run) > MOSTLY * len(words) else run)
+            elif not is_whole and run.stop == len(words):  # it may yet become a copy
                 found.update(run)
         return found | self._quantities(words)
 
@@ -72,7 +75,7 @@ class Strays:
         script = script_name(self.target)
         parts = re.findall(r"[^\W\d]+", word)
         is_mixed = any(is_in(part, ["LATIN"]) and is_in(part, ["CYRILLIC", "GREEK"]) for part in parts)
-        is_english = self.target != ENGLISH and ENGLISH_WORD.fullmatch(word) and word.casefold() not in self._said
+        is_english = self.target != ENGLISH and ENGLISH_WORD.match(word) and word.casefold() not in self._said
         return is_mixed or is_in(word, FOREIGN_SCRIPTS[script]) or bool(is_english)
 
     def _copied_runs(self, words: Sequence[str]) -> Iterator[range]:
@@ -91,7 +94,7 @@ class Strays:
         has_name = any(stem[:1].isupper() and stem != "I" for stem in stems[0 if run.start else 1 :])
         if has_name and len(lower) < len(stems) / 2 + 1 and all(len(stem) <= LONGEST_MINOR_WORD for stem in lower):
             return False
-        is_english = self.target != ENGLISH and any(ENGLISH_WORD.fullmatch(stem.lower()) for stem in stems)
+        is_english = self.target != ENGLISH and any(ENGLISH_WORD.match(stem.lower()) for stem in stems)
         is_everything = len(run) == len(words) >= COPIED_SENTENCE_WORDS
         is_long = len(lower) >= COPIED_WORDS and sum(map(len, lower)) >= COPIED_LETTERS
         return is_english or is_long or (is_everything and bool(lower))

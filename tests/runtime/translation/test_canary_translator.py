@@ -104,6 +104,11 @@ def test_a_whole_sentence_has_a_gap_for_what_the_speaker_did_not_say(speaker, tr
     assert speaker.say(transcript, output) == expected
 
 
+def test_a_guess_at_unclear_speech_is_a_gap(speaker):
+    speaker.model.probability = 0.3
+    assert speaker.say("Well I hope so.", "Je le sais.") == "…"
+
+
 @pytest.mark.parametrize("transcript", ["Mm.", "Um, uh.", "Mm-hmm."])
 def test_a_hesitation_never_reaches_the_model(speaker, transcript):
     assert speaker.say(transcript, "Non.") == ""

@@ -15,6 +15,7 @@ def faults(transcript, translation, target, source="en", is_whole=True):
         ("They took prints from wood blocks.", "Ils ont pris des tirages from wood blocks.", "fr", "from wood blocks."),
         ("Printing differs in most ways.", "Printing differs in most ways.", "es", "Printing differs in most ways."),
         ("Thank you.", "Thank you.", "ru", "Thank you."),
+        ("So you've done some.", "So you've done something.", "de", "So you've done something."),
         ("It never works.", "It never works.", "it", "It never works."),
         ("Arts plus crafts.", "Les arts and métiers.", "fr", "and"),
         ("Printing is an art.", "Η εκτύπωση est un art.", "fr", "Η εκτύπωση"),
@@ -46,7 +47,8 @@ def test_names_titles_and_borrowed_terms_are_not(transcript, translation, target
 
 
 def test_a_copy_into_english_is_found():
-    assert faults("Il ne sait pas encore.", "He said il ne sait pas encore.", "en", "fr") == "il ne sait pas encore."
+    mixed = "He told us il ne sait pas encore."
+    assert faults("Il a dit: il ne sait pas encore.", mixed, "en", source="fr") == "il ne sait pas encore."
     assert faults("Он не знает.", "He doesn't знает.", "en", source="ru") == "знает."
 
 

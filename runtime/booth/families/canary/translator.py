@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from booth.audio.features import FRAME_SECONDS
 from booth.audio.vad import Frame
-from booth.decoding.requests import Request
+from booth.decoding.requests import Decoded, Request
 from booth.families.canary.model import MOST_TOKENS, Canary, Clip
 from booth.families.conformer.inputs import MAX_FRAMES
 from booth.jobs import Plan, batched
@@ -22,6 +22,7 @@ from booth.translation.translator import Hypothesis, TranslationRequest, Transla
 
 GAP = "…"
 DOTS = "..."  # the vocabulary lacks the single character
+LIKELY = 0.5  # the least likelihood of a sentence. Unclear speech gives less, and words that nobody said.
 SPARE_TOKENS = 16  # beyond one for each of the transcript's characters
 FRAMES_AHEAD = 40  # of an open sentence's committed words, which is more than any policy waits for
 POLICIES: dict[Latency, AlignmentPolicy] = {
@@ -80,14 +81,14 @@ class CanaryTranslator(Translator):
         return self._hypothesis(asked, words, policy.count_safe(decoded, len(speech)))
 
     def _whole(self, asked: TranslationRequest, speech: list[Frame]) -> Plan[Hypothesis]:
-        """Loops are cut, and a gap stands for other stray words. One stands for all where the model runs on."""
+        """Loops are cut, and a gap stands for other stray words. One stands for all where the model has failed."""
         decoded = yield from batched(self._model.decode, Clip(speech, self._request(asked)))
         committed = self._words(asked.forced)
         new = self._words(without_loops(asked.forced, decoded.tokens, asked.text))
         strays = _strays(asked)
         loops = strays.loops(self._texts(committed + new))
         new = [word for index, word in enumerate(new, len(committed)) if index not in loops]
-        if not (decoded.has_ended and committed + new) or self._is_overlong(asked, committed + new):
+        if not _is_credible(decoded) or self._is_overlong(asked, committed + new):
             return self._hypothesis(asked, [asked.forced, self._gap])
 
         faults = strays.faults(self._texts(committed + new), is_whole=True)
@@ -121,6 +122,12 @@ class CanaryTranslator(Translator):
             return text if asked.forced or start else spaced(text.lstrip())
 
         return Hypothesis(tokens, render, min(safe, len(tokens)))
+
+
+def _is_credible(decoded: Decoded) -> bool:
+    """It ended by itself, and is likely. The few tokens that end a committed start say too little of that."""
+    is_likely = decoded.request.forced or (decoded.tokens and decoded.likelihood >= LIKELY)
+    return decoded.has_ended and bool(is_likely)
 
 
 def _transcript(asked: TranslationRequest) -> str:

@@ -94,8 +94,7 @@ class WhisperReader(Reader):
         """Whisper writes something for music too, but is unsure of it, and hears no trace of the language."""
         languages, no_speech = result.odds
         is_foreign = no_speech > 0.5 and languages.get(base_language(self._language), 1) < LANGUAGE_TRACE
-        likelihood = np.log([evidence.probability for evidence in result.decoded.evidence]).mean()
-        return not is_foreign and bool(likelihood >= np.log(LIKELY + DOUBT * no_speech))
+        return not is_foreign and result.decoded.likelihood >= LIKELY + DOUBT * no_speech
 
     def _add(self, words: list[Word], piece: Word, said: str) -> None:
         before = words[-1].text if words else said
