@@ -30,6 +30,7 @@ class LoadGauge:
 
     def __init__(self, fixed_step: bool = False) -> None:
         self.costs: dict[str, float] = {}
+        self._calibrated: dict[str, float] = {}
         self._fixed_seconds = 0 if fixed_step else FIXED_SECONDS  # steps that never lengthen never get cheaper
         self._observed_seconds: dict[str, float] = defaultdict(float)
 
@@ -44,12 +45,17 @@ class LoadGauge:
         return sum(cycle.seconds.values()) * self._share_per_second(cycle)
 
     def calibrate(self, cycle: Cycle) -> None:
-        self._update(self._costs_in(cycle))
+        self._calibrated = self._costs_in(cycle)
+        self._update(self._calibrated)
         self._observed_seconds |= dict.fromkeys(cycle.models, MEMORY_SECONDS)
 
-    def observe(self, cycle: Cycle) -> None:
+    def forget_slowdowns(self) -> None:
+        """For an idle machine, which could never show that it has recovered."""
+        self._update({model: min(cost, self.costs[model]) for model, cost in self._calibrated.items()})
+
+    def observe(self, cycle: Cycle, is_full: bool) -> None:
         # Small batches say little of large ones, so a nearly idle machine hardly moves a settled estimate.
-        fullness = min(1, self.load(cycle.models))
+        fullness = 1 if is_full else min(1, self.load(cycle.models))
         costs = {}
         for model, measured in self._costs_in(cycle).items():
             cost = self.load([model])

@@ -13,7 +13,8 @@ from booth.sample import SAMPLE
 from booth.scheduling.admission import LONGEST_CYCLE, Cycle
 
 STREAMS = 4
-CYCLES = 4
+CYCLES = 5
+MARGIN = 1.1  # a talk's sentences are longer than the sample's, and a refusal hurts less than shedding
 
 
 def trial_cycle(interpreter: Interpreter) -> Cycle:
@@ -33,4 +34,4 @@ def trial_cycle(interpreter: Interpreter) -> Cycle:
                 step = Step(due)
                 step.run()
                 seconds.update(step.model_seconds)
-    return Cycle(models, seconds, LONGEST_CYCLE)
+    return Cycle(models, {model: MARGIN * spent for model, spent in seconds.items()}, LONGEST_CYCLE)

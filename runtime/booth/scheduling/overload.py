@@ -19,10 +19,12 @@ STRAINED_DELAY = 1.4  # if the machine is also over full
 LATE_DELAY = 2.0  # whatever the cause
 HOPELESS_DELAY = 8.0  # at which even the last stream is shed
 
+HURRIED_DELAY = 0.9  # of one stream, which then takes longer steps whatever the others do
+
 LASTING_SECONDS = 4.5  # of cycles on an overfull machine, before any stream is shed
 RECOVERY_SECONDS = 3.0  # of calm, for each level
 DEGRADED_SECONDS = 20.0  # after which a stream is shed, so that the others get their full service back
-LOAD_AFTER_SHEDDING = 0.9
+LOAD_AFTER_SHEDDING = 1.15  # by the last cycles, which may have been unlucky. More can be shed later.
 WARNING_SECONDS = 60.0  # between two to the same stream
 
 DEGRADED = "The server is short of time. Drafts may stop, and translations may come by whole sentences."
@@ -46,6 +48,11 @@ class OverloadControl:
 
     def degradation(self, now: float) -> Degradation:
         return Degradation(math.ceil(self._level_at(now)))
+
+    def degrade(self, handles: Sequence[Handle], now: float) -> None:
+        for handle in handles:
+            own = Degradation.LONGER_STEPS if handle.delay > HURRIED_DELAY else Degradation.NONE
+            handle.stream.degrade(max(own, self.degradation(now)))
 
     def react(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> None:
         """To one cycle of the `stepped` streams. `live` has them all, the oldest first."""
@@ -81,7 +88,7 @@ class OverloadControl:
         if latest > HOPELESS_DELAY and len(stepped) == 1 and lasting_load:
             shed = self._newest(live, stepped, kept_share=0, least=0)
         elif lasting_load and needed > Degradation.WHOLE_SENTENCES:
-            shed = self._newest(live, stepped, LOAD_AFTER_SHEDDING / lasting_load)
+            shed = self._newest(live, stepped, kept_share=min(1, LOAD_AFTER_SHEDDING / lasting_load))
         elif now > self._patient_until:  # whole sentences serve a room better than nothing does
             shed = [each for each in self._newest(live, stepped, kept_share=1) if is_late or not each.in_room]
         else:

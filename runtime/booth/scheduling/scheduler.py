@@ -133,6 +133,8 @@ class Scheduler:
                 self._handles.remove(handle)
                 handle.stream.close()
                 handle.released.set_result(None)
+        if not self.live:
+            self.gauge.forget_slowdowns()
         if (due := self._drain()) or self._chores:
             self.awake.set()
             self._work(due, began)
@@ -182,12 +184,12 @@ class Scheduler:
         is_typical = not any(stage.uses_spare_time for handle in handles for stage in handle.stream.stages)
         step = self._step(handles)
         if not self._fixed_step:
-            step.degradation = self.degradation
+            self._overload.degrade(handles, began)
             step.deadline = began + RETRY_SECONDS
         cycle = step.run_timed(began)
         self._owed_seconds -= self._clock() - began
         if is_typical:
-            self.gauge.observe(cycle)
+            self.gauge.observe(cycle, is_full=bool(self.degradation))
         if self.follows_load:
             self._overload.react(self.live, handles, cycle, self._clock())
 

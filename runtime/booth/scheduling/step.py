@@ -22,15 +22,15 @@ class GuardedStep(Step):
     """A failure ends its own stream, and the others go on."""
 
     def __init__(self, handles: Sequence[Handle], start: Callable[[Job], None], clock: Callable[[], float]) -> None:
-        self.degradation = Degradation.NONE
         self.deadline = math.inf
         self._handles = {handle.stream: handle for handle in handles}
         self._start = start
         super().__init__(list(self._handles), clock)
 
     def run(self) -> None:
-        for stream in self._handles:
-            stream.degrade(self.degradation)
+        for stream, handle in self._handles.items():
+            if not handle.is_live:
+                stream.degrade(Degradation.NONE)
         metrics.BATCH.observe(len(self._handles))
         with metrics.STEP.time():
             super().run()

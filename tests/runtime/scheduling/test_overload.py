@@ -112,6 +112,19 @@ def test_the_trial_at_warm_up_measures_the_first_models_and_holds_nothing(toys):
     assert rig.scheduler.load() > 0
 
 
+def test_an_idle_server_forgets_a_slowdown(machine):
+    gauge = machine.scheduler.gauge
+    gauge.calibrate(trial_cycle(machine.interpreter))
+    calibrated = gauge.costs
+    (talk,) = machine.start(1)
+    machine.slowness = 12
+    machine.go(15)
+    assert machine.scheduler.load() > 0.5
+    talk.finish()
+    machine.scheduler.cycle()
+    assert gauge.costs == calibrated
+
+
 @pytest.mark.parametrize("slowness", [2, 3, 5])
 def test_a_machine_that_slows_degrades_then_sheds_the_newest_and_nothing_is_lost(machine, slowness):
     talks = machine.start(6)

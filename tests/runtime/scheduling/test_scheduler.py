@@ -142,7 +142,7 @@ def test_a_target_that_returns_repeats_nothing(rig):
 
 def test_the_thread_outlives_failures_in_its_own_loop_in_commands_and_in_delivery(rig, monkeypatch, caplog):
     scheduler = rig.scheduler
-    monkeypatch.setattr(scheduler.gauge, "observe", lambda *_: 1 / 0)
+    monkeypatch.setattr(scheduler.gauge, "observe", lambda *_, **__: 1 / 0)
     delivered = queue.Queue()
     deaf = scheduler.add(rig.interpreter.open("en"), lambda events: 1 / 0)
     mistaken = rig.open()

@@ -48,9 +48,11 @@ class SecondLook:
         spare = (BUSY_STEP_FRAMES - self._step_frames) / (BUSY_STEP_FRAMES - EASY_STEP_FRAMES)
         return min(max(spare, 0), 1)
 
-    def add(self, step: Sequence[Frame]) -> None:
+    def add(self, step: Sequence[Frame], is_hurried: bool = False) -> None:
         self._frames += step
         self._step_frames += STEP_SMOOTHING * (len(step) - self._step_frames)
+        if is_hurried:
+            self._step_frames = max(self._step_frames, BUSY_STEP_FRAMES)
 
     def take_back(self, count: int) -> None:
         """Forgets the newest frames, which will be added again."""

@@ -110,7 +110,7 @@ class SlidingTranscriber(Transcriber):
     def _slide(self) -> Plan[list[Word]]:
         if not (frames := self._queue.take_frames(HURRIED_STEP_FRAMES if self.is_hurried else self._pace.max_step)):
             return []
-        self._second_look.add(frames)
+        self._second_look.add(frames, self.is_hurried)
         self._recent += frames
         self._heard += len(frames)
         if self._wordless is not None:
