@@ -24,7 +24,6 @@ HURRIED_DELAY = 0.9  # of one stream, which then takes longer steps whatever the
 LASTING_SECONDS = 4.5  # of cycles on an overfull machine, before any stream is shed
 RECOVERY_SECONDS = 3.0  # of calm, for each level
 DEGRADED_SECONDS = 20.0  # after which a stream is shed, so that the others get their full service back
-LOAD_AFTER_SHEDDING = 1.15  # by the last cycles, which may have been unlucky. More can be shed later.
 WARNING_SECONDS = 60.0  # between two to the same stream
 
 DEGRADED = "The server is short of time. Drafts may stop, and translations may come by whole sentences."
@@ -88,7 +87,7 @@ class OverloadControl:
         if latest > HOPELESS_DELAY and len(stepped) == 1 and lasting_load:
             shed = self._newest(live, stepped, kept_share=0, least=0)
         elif lasting_load and needed > Degradation.WHOLE_SENTENCES:
-            shed = self._newest(live, stepped, kept_share=min(1, LOAD_AFTER_SHEDDING / lasting_load))
+            shed = self._newest(live, stepped, kept_share=1 / lasting_load)
         elif now > self._patient_until:  # whole sentences serve a room better than nothing does
             shed = [each for each in self._newest(live, stepped, kept_share=1) if is_late or not each.in_room]
         else:
