@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 
 import langcodes
+from langcodes.tag_parser import LanguageTagError
 from opencc import OpenCC
 
 from booth.errors import UnsupportedLanguage
@@ -16,6 +17,7 @@ AUTO = "auto"
 ENGLISH = "en"
 SIMPLIFIED = "zh"
 TRADITIONAL = "zh-Hant"
+LONGEST_SPELLING = 64
 
 
 def tag_code(tag: str) -> str:
@@ -27,8 +29,11 @@ def tag_code(tag: str) -> str:
 
 
 def is_language(tag: str) -> bool:
-    """False for a family of languages too."""
-    if not langcodes.tag_is_valid(tag):
+    """False for a family of languages too, and for a private tag such as `x-house`."""
+    if len(tag) > LONGEST_SPELLING or not langcodes.tag_is_valid(tag):
+        return False
+    subtag = langcodes.Language.get(tag).language
+    if not (subtag and subtag.isalpha()):  # a private or obsolete tag is valid, and is kept whole
         return False
     code = base_language(tag_code(tag))
     return len(code) == 2 or langcodes.Language.get(code).speaking_population() > 0
@@ -40,13 +45,15 @@ def language_code(spelling: str) -> str:
     spelling = spelling.strip()
     if spelling.lower() == AUTO:
         return AUTO
+    if len(spelling) > LONGEST_SPELLING:
+        return spelling
     if is_language(spelling):
         code = tag_code(spelling)
         if len(base_language(code)) == 2:
             return code
     if "chinese" in spelling.lower() and "traditional" in spelling.lower():
         return TRADITIONAL
-    with suppress(LookupError):
+    with suppress(LookupError, UnicodeError):
         return tag_code(str(langcodes.find(spelling)))
     return tag_code(spelling) if is_language(spelling) else spelling
 
@@ -67,11 +74,16 @@ def in_script(code: str) -> Callable[[str], str]:
 
 
 def language_name(code: str) -> str:
-    return langcodes.Language.get(code).display_name()
+    """The code itself where it is malformed."""
+    try:
+        return langcodes.Language.get(code).display_name()
+    except LanguageTagError:
+        return code
 
 
 def choose_language(spelling: str, available: Collection[str], refusal: str) -> str:
     code = language_code(spelling)
     if code not in available:
-        raise UnsupportedLanguage(f"{refusal} {spelling!r}. Available: {', '.join(sorted(available)) or 'none'}.")
+        listed = ", ".join(sorted(available)) or "none"
+        raise UnsupportedLanguage(f"{refusal} {spelling[:LONGEST_SPELLING]!r}. Available: {listed}.")
     return code

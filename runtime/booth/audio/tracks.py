@@ -11,7 +11,7 @@ ASIDES = Disposition.comment | Disposition.visual_impaired | Disposition.descrip
 
 def _language(track: AudioStream) -> str | None:
     tag = track.language or ""
-    return base_language(language_code(tag)) if tag[:2].isalpha() and is_language(tag) else None
+    return base_language(language_code(tag)) if is_language(tag) else None
 
 
 def ranked_tracks(container: InputContainer, language: str | None) -> list[int]:

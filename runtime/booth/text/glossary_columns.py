@@ -13,7 +13,6 @@ KEEP = "keep"
 IGNORED = "notes"
 AMBIGUOUS = {"id", "no", "nr", "cat", "src", "to"}  # everyday headings that are also languages' codes
 MISSPELT = 0.8  # the similarity at which a heading is taken for a slip of the keys
-LONGEST_HEADING = 64
 
 # Also beside a language's name, as in "French definition".
 _NOTES = re.compile(r"(?<![a-z])(note|comment|description|definition|context|example|remark|status)s?(?![a-z])")
@@ -68,8 +67,6 @@ def _role(heading: str) -> str | None:
         return heading.lower()
     if _NOTES.search(heading.lower()):
         return IGNORED
-    if len(heading) > LONGEST_HEADING or heading.lower().startswith(("x-", "x_")):  # a private tag names no language
-        return None
     code = language_code(heading)
     return code if is_language(code) else None
 
