@@ -23,8 +23,12 @@ from booth.errors import BadFile
 
 TOLERATED_PACKETS = 2  # a trailing tag reads as a bad packet or two
 LOWEST_RATE = 4000  # below this there is no speech, and a small file would resample to a huge one
+HIGHEST_RATE = 3_072_000  # FFmpeg's for DSD512. The resampler's cost grows with the rate, however short the file
+MOST_CHANNELS = 64  # that FFmpeg converts
+MOST_PIXELS = 3840 * 2160  # FFmpeg decodes a picture of each video track on opening, and goes on without a larger one
 SILENT_PEAK = 10 ** (-80 / 20)  # above dither, and far below the quietest speech
 PIECE_SECONDS = 1
+PIECE_VALUES = 1 << 20  # over all channels
 PROBED_TRACKS = 16
 PROBED_SECONDS = 600
 SEVERAL_TRACKS = "%s has the audio tracks %s. Using track %d%s. Choose with --track."
@@ -71,7 +75,8 @@ class AudioFile:
             stream = opened.container.streams.audio[self.track - 1]
             if not stream.codec_context:
                 raise BadFile(f"{path}: FFmpeg can't decode audio track {self.track}")
-            if stream.layout.nb_channels:  # it is unknown yet where a broadcast's audio starts late
+            if stream.rate and stream.layout.nb_channels:  # they are unknown yet where a broadcast's audio starts late
+                _check_format(self.path, stream.rate, stream.layout.nb_channels)
                 self._check_channel(stream.layout.nb_channels)
             self.seconds = declared_seconds(opened.container, stream)
             self.timeline = Timeline(clock_origin(opened.container))
@@ -83,13 +88,10 @@ class AudioFile:
 
     def _read(self, opened: _Opened, closer: ExitStack) -> Iterator[Floats]:
         with closer:
-            # Joined recordings change their rate or channels midway.
-            for (rate, layout, _), frames in groupby(_frames(opened, self.track), _frame_format):
-                yield from self._downmixed(frames, rate, layout.nb_channels)
+            for frames, rate, channels in _runs(opened, self.track):
+                yield from self._downmixed(frames, rate, channels)
 
     def _downmixed(self, frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterator[Floats]:
-        if rate < LOWEST_RATE:
-            raise BadFile(f"{self.path} has a sample rate of {rate} Hz, and needs at least {LOWEST_RATE}")
         self._check_channel(channels)
         downmixer = Downmixer(rate, channels, self._channel)
         for samples, silence in _pieces(frames, channels, self.timeline):
@@ -118,8 +120,9 @@ def _open(path: Path | Upload) -> Iterator[_Opened]:
         file.seek(0)
         # An absolute path can't be taken for a URL. A playlist can't reach the network, nor an uploaded one a file.
         source, protocols = (str(path.absolute()), "file") if isinstance(path, Path) else (file, "none")
+        options = {"protocol_whitelist": protocols, "max_pixels": str(MOST_PIXELS)}
         try:
-            container = av.open(source, "r", options={"protocol_whitelist": protocols}, metadata_errors="replace")
+            container = av.open(source, "r", options=options, metadata_errors="replace")
         except av.FFmpegError as error:
             raise BadFile(f"{path} is not audio or video, or is cut short: {error.strerror}") from error
         with container:
@@ -143,6 +146,20 @@ def _choose_track(opened: _Opened, track: int | None, language: str | None) -> i
         reason = "" if track == ranked[0] else f", since no sound came from track {ranked[0]}"
         log.warning(SEVERAL_TRACKS, path, describe_tracks(container), track, reason)
     return track
+
+
+def _check_format(path: Path | Upload, rate: int, channels: int) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise BadFile(f"{path} has a sample rate of {rate} Hz, and needs one from {LOWEST_RATE} to {HIGHEST_RATE}")
+    if channels > MOST_CHANNELS:
+        raise BadFile(f"{path} has {channels} channels, and may have {MOST_CHANNELS}")
+
+
+def _runs(opened: _Opened, track: int) -> Iterator[tuple[Iterator[av.AudioFrame], int, int]]:
+    """Frames of one format, with their rate and channels. Joined recordings change those midway."""
+    for (rate, layout, _), frames in groupby(_frames(opened, track), _frame_format):
+        _check_format(opened.path, rate, layout.nb_channels)
+        yield frames, rate, layout.nb_channels
 
 
 def _frames(opened: _Opened, track: int) -> Iterator[av.AudioFrame]:
@@ -200,7 +217,7 @@ def _pieces(frames: Iterator[av.AudioFrame], channels: int, timeline: Timeline) 
         for frame in frames:
             rate = frame.sample_rate
             silence = timeline.silence_before(frame.time, frame.samples / rate)
-            if silence or gathered.samples >= PIECE_SECONDS * rate:
+            if silence or gathered.samples >= min(PIECE_SECONDS * rate, PIECE_VALUES // channels):
                 yield take(), silence
             frame.pts = None  # the FIFO refuses gaps
             gathered.write(frame)
@@ -214,8 +231,8 @@ def _has_sound(path: Path | Upload, track: int) -> bool:
     """Whether the track's first minutes can be decoded, and are more than digital silence."""
     seconds = 0.0
     with suppress(BadFile), _open(path) as opened:
-        for (rate, layout, _), frames in groupby(_frames(opened, track), _frame_format):
-            for samples, _ in _pieces(frames, layout.nb_channels, Timeline()):
+        for frames, rate, channels in _runs(opened, track):
+            for samples, _ in _pieces(frames, channels, Timeline()):
                 if np.abs(samples).max(initial=0) > SILENT_PEAK:
                     return True
                 seconds += len(samples) / rate

@@ -1,6 +1,7 @@
 """Whether a media file holds all that it declares. FFmpeg reads most cut files to their end without complaint."""
 
 import os
+import re
 from typing import IO
 
 import av
@@ -10,10 +11,13 @@ SHORTFALL_SECONDS = 0.5  # headers count codec delays and padding
 UNKNOWN_RIFF_SIZE = 0x7FFF_0000  # writers to a pipe put a number at least this large
 PEEKED_BYTES = 1 << 17  # more than an Ogg page
 
+_DURATION_TAG = re.compile(r"(\d{1,9}):(\d\d?):(\d\d?(?:\.\d*)?)")
+
 
 def declared_seconds(container: InputContainer, stream: av.AudioStream) -> float | None:
-    if container.format.name.startswith("matroska") and "DURATION" in stream.metadata:
-        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+    tagged = _DURATION_TAG.match(stream.metadata.get("DURATION", ""))
+    if tagged and container.format.name.startswith("matroska"):
+        hours, minutes, seconds = map(float, tagged.groups())
         return 3600 * hours + 60 * minutes + seconds
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)

@@ -65,3 +65,17 @@ def test_mp3_files_joined_end_to_end_are_read_whole(sample, tmp_path):
     ]
     (tmp_path / "joined.mp3").write_bytes(b"".join(parts))
     assert len(read_audio(tmp_path / "joined.mp3")) == pytest.approx(2 * len(sample), rel=0.03)
+
+
+def test_a_duration_tag_that_is_no_time_is_ignored(sample, tmp_path):
+    path = write_media(tmp_path / "talk.mkv", sample[:16_000], "flac")
+    assert b"00:00:01.0" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"00:00:01.0", b"one second"))
+    assert len(read_audio(path)) == 16_000
+
+
+def test_a_video_whose_pictures_are_too_large_to_decode_gives_its_sound(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr("booth.audio.files.MOST_PIXELS", 16)
+    for name in "video.mp4", "video.mkv", "video.ts":
+        path = write_media(tmp_path / name, sample, "aac", video=True)
+        assert len(read_audio(path)) == pytest.approx(len(sample), abs=3200)
