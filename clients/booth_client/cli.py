@@ -81,6 +81,6 @@ def _read_references(options: list[str], source: str, targets: list[str]) -> dic
             (source, "", option) if "=" not in option or Path(option).exists() else option.partition("=")
         )
         if language_code(language) not in map(language_code, [source, *targets]):
-            raise BadParameter(f"--reference {option} is in a language that is neither --from nor --to")
+            raise BadParameter(f"--reference {option!r} is in a language that is neither --from nor --to")
         references[language_code(language)] = " ".join(read_text(Path(file)).split())
     return references

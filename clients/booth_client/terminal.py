@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import AsyncIterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from statistics import fmean
+from typing import Any
 
+from pydantic import BaseModel
 from rich.console import Console
 from rich.live import Live
 from rich.table import Table
@@ -14,6 +16,7 @@ from rich.text import Text as Styled
 
 from booth.languages import AUTO, language_name
 from booth.protocol import Done, Language, Notice, Stats, Text
+from booth.text.controls import without_controls
 from booth.text.sentences import starts_word
 from booth_client.client import Connection
 
@@ -44,6 +47,17 @@ class Captions:
         return table
 
 
+def _printable(value: Any) -> Any:
+    """An event, or any part of one, without control characters. The server may not be the user's own."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: _printable(field) for name, field in value})
+    if isinstance(value, dict):
+        return {_printable(key): _printable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_printable, value))
+    return without_controls(value) if isinstance(value, str) else value
+
+
 def _summary(stats: Stats, lags: list[float]) -> str:
     speed = f"{stats.words_per_second:.0f} words/s of computing, real-time factor {stats.real_time_factor:.2f}"
     lag = f"; words were committed {fmean(lags):.2f} s after they ended" if lags else ""
@@ -58,13 +72,13 @@ async def caption(
         started, lags, summary = time.monotonic() - connection.ready.start, [], ""
         commits: dict[str, list[str]] = defaultdict(list)
         live = Live(console=Console(), auto_refresh=False, transient=True)
-        captions = Captions(
-            [code for code in (connection.ready.source, *connection.ready.targets) if code != AUTO], live
-        )
+        ready = _printable(connection.ready)
+        captions = Captions([code for code in (ready.source, *ready.targets) if code != AUTO], live)
         if live.console.is_terminal and not as_json:
             live.start()
         try:
-            async for event in connection.interpret(audio):
+            async for received in connection.interpret(audio):
+                event = _printable(received)
                 if as_json:
                     print(event.model_dump_json(), flush=True)
                 elif isinstance(event, Text):

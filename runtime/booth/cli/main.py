@@ -6,10 +6,10 @@ from importlib.metadata import entry_points
 import typer
 
 from booth.cli.doctor import doctor
+from booth.cli.messages import show_error, show_logs
 from booth.cli.models import models
 from booth.cli.serve import serve
 from booth.cli.translate import translate
-from booth.console import show_error, show_logs
 from booth.errors import BoothError
 
 EXTRAS = {"onnxruntime": "cpu", "transformers": "bench-device", "redis": "cluster"}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from booth.cli.messages import show_error
 from booth.cli.options import (
     NO_WORDS,
     Channel,
@@ -20,11 +21,12 @@ from booth.cli.options import (
     WhisperName,
     split_targets,
 )
-from booth.console import progress_bar, show_error
+from booth.console import progress_bar
 from booth.errors import BadFile
 from booth.inference.catalog import DEFAULT_RECOGNIZER
 from booth.languages import AUTO, language_code, language_name
 from booth.protocol import Done, Event, GlossaryTable, Language, Text
+from booth.text.controls import without_controls
 from booth.text.files import read_lines, write_text
 from booth.text.formats import WRITERS, Format
 from booth.text.segments import Segment, gather
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from booth.interpreter import Interpreter
 
 CHUNK_LINES = 2048
+LONGEST_LINE = 2_000_000  # characters: a long book
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +119,7 @@ def _plan_outputs(
 def _translate_text(
     interpreter: "Interpreter", file: Path, source: str, targets: list[str], terms: GlossaryTable
 ) -> Iterator[tuple[str, str]]:
-    lines = read_lines(file)
+    lines = [without_controls(line) for line in read_lines(file, LONGEST_LINE)]
     if not any(line.strip() for line in lines):
         log.warning("%s has no words.", file)
     for target in targets:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic_core import to_jsonable_python
 
-from booth.text.segments import Segment
+from booth.text.segments import Segment, printable
 from booth.text.sentences import spaced
 from booth.text.subtitles import Cue, cues
 
@@ -35,15 +35,16 @@ def _vtt(segments: list[Segment], language: str) -> str:
 
 
 def _txt(segments: list[Segment], language: str) -> str:
-    return "".join(segment.text + "\n" for segment in segments)
+    return "".join(segment.text + "\n" for segment in printable(segments))
 
 
 def whole_text(segments: list[Segment]) -> str:
-    return "".join(spaced(segment.text) for segment in segments).lstrip()
+    return "".join(spaced(segment.text) for segment in printable(segments)).lstrip()
 
 
 def _json(segments: list[Segment], language: str) -> str:
-    document = {"language": language, "text": whole_text(segments), "segments": to_jsonable_python(segments)}
+    listed = to_jsonable_python(printable(segments))
+    document = {"language": language, "text": whole_text(segments), "segments": listed}
     return json.dumps(document, ensure_ascii=False) + "\n"
 
 

@@ -1,10 +1,11 @@
 """A finished stream's text, by sentence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from booth.languages import AUTO
 from booth.protocol import Event, Language, Text, TimedWord
+from booth.text.controls import without_controls
 from booth.text.sentences import starts_word
 
 
@@ -32,6 +33,20 @@ def add_commit(segments: list[Segment], event: Text) -> None:
             segment.words[-1].text += piece.text
         else:
             segment.words.append(TimedWord(text=piece.text.lstrip(), start=piece.start, end=piece.end))
+
+
+def printable(segments: list[Segment]) -> list[Segment]:
+    """Without control characters, which a room's log may hold, and without what is blank after that."""
+    cleaned = map(_printable_segment, segments)
+    return [segment for segment in cleaned if segment.text.strip()]
+
+
+def _printable_segment(segment: Segment) -> Segment:
+    text = without_controls(segment.text)
+    if text == segment.text and all(word.text.isprintable() for word in segment.words):
+        return segment
+    words = [word.model_copy(update={"text": without_controls(word.text).strip()}) for word in segment.words]
+    return replace(segment, text=text.strip(), words=[word for word in words if word.text])
 
 
 def gather(events: Iterable[Event], segments: dict[str, list[Segment]]) -> dict[str, list[Segment]]:

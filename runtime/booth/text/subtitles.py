@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from booth.text.segments import Segment
+from booth.text.segments import Segment, printable
 from booth.text.sentences import COMMAS, PUNCTUATION, has_full_stop, is_unspaced, spaced, units
 
 LINE_CHARACTERS = 42
@@ -66,7 +66,7 @@ class _Word(NamedTuple):
 
 def cues(segments: list[Segment]) -> list[Cue]:
     """Quick short sentences share a cue, long ones break at their punctuation, and each is held until it is read."""
-    words = [word for segment in segments for word in _timed_words(segment)]
+    words = [word for segment in printable(segments) for word in _timed_words(segment)]
     return _timed(_Layout(words).cues())
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from booth.protocol import TimedWord
 from booth.text.formats import WRITERS
 from booth.text.segments import Segment
 from booth.text.subtitles import LINE_CHARACTERS, cues
@@ -40,3 +41,15 @@ def test_json_has_the_text_and_its_segments():
     document = json.loads(WRITERS["json"]([Segment(0, 1, 2, "Oui."), Segment(1, 2, 3, "Non.")], "fr"))
     assert document["text"] == "Oui. Non."
     assert document["segments"][1] == {"segment": 1, "start": 2, "end": 3, "text": "Non.", "words": []}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_controls_that_a_room_stored_are_not_written(kind):
+    def segment(index, *words):
+        timed = [TimedWord(text=word, start=index, end=index + 1) for word in words]
+        return Segment(index, index, index + 1, " ".join(words), timed)
+
+    stored = [segment(0, "\x1bHe\x00llo", "you\u202e.\n\n"), segment(2, "\x9b"), Segment(4, 4, 5, "می\u200cروم\r")]
+    clean = [segment(0, "Hello", "you."), Segment(4, 4, 5, "می\u200cروم")]
+    assert WRITERS[kind](stored, "en") == WRITERS[kind](clean, "en")
+    assert "می\u200cروم" in WRITERS[kind](stored, "en")
