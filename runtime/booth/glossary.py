@@ -4,15 +4,17 @@ import logging
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import cache
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from booth.errors import BadFile, BadMessage, explain
-from booth.languages import is_language, language_code
+from booth.errors import BadFile, BadMessage, UnsupportedLanguage, explain
+from booth.languages import AUTO, LONGEST_SPELLING, is_language, language_code
 from booth.protocol import EVERY_LANGUAGE, MAX_TERMS, GlossaryTable
+from booth.text.controls import without_controls
 from booth.text.files import read_bytes
 from booth.text.glossary_columns import IGNORED, KEEP, Columns, is_header, read_columns
 from booth.text.spreadsheets import MAX_BYTES, SAVE_AS_UNICODE, Row, Sheet, read_sheet
@@ -30,8 +32,9 @@ WESTERN = {"af", "br", "ca", "cy", "da", "de", "en", "es", "eu", "fi", "fil", "f
 WESTERN |= {"la", "lb", "ms", "nl", "nn", "no", "oc", "pt", "sv", "sw"}
 IF_MISREAD = f"If that is wrong, it is damaged or in another encoding: {SAVE_AS_UNICODE}."
 
-# Control characters and changes of direction, which would act on a terminal or on the text around a term.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+LONGEST_TERM = 200
+LONGEST_DECOMPOSED = 4 * LONGEST_TERM  # composing takes quadratic time, so a text that can't be a term is spared it
+
 _LOST_LETTERS = re.compile(r"\?[\w?]|^\?$")  # Excel writes ? for each letter that its code page lacks
 _FORMULA_ERROR = re.compile(r"#(N/A|NV|[\w/¡¿]+[!?])")
 _TABLE: TypeAdapter[GlossaryTable] = TypeAdapter(GlossaryTable)
@@ -40,16 +43,9 @@ log = logging.getLogger(__name__)
 
 
 def _tidy(text: str) -> str:
-    """Accents are composed, as recognizers write them."""
-    visible = text if text.isprintable() else _INVISIBLE.sub("", text)
-    return " ".join(unicodedata.normalize("NFC", visible).split())
-
-
-def _distinct_terms(table: Mapping[str, Mapping[str, str | None]]) -> list[str]:
-    terms = list(dict.fromkeys(chain.from_iterable(table.values())))
-    if len(terms) > MAX_TERMS:
-        raise BadMessage(f"The glossary has {len(terms)} terms, and may have {MAX_TERMS}")
-    return terms
+    """Accents are composed and zero-width spaces left out, as recognizers write them."""
+    line = " ".join(without_controls(text).replace("\u200b", "").split())
+    return unicodedata.normalize("NFC", line) if len(line) <= LONGEST_DECOMPOSED else line
 
 
 class Glossary:
@@ -58,13 +54,19 @@ class Glossary:
     def __init__(self, table: Mapping[str, Mapping[str, str | None]] | None = None) -> None:
         """By target language, or `*` for all: each term's translation, or None to keep it as it is."""
         self._pairs: dict[str, dict[str, str]] = {}
+        terms: dict[str, str] = {}
+        tidy_term = cache(_tidy)  # each language has much the same terms
         for language, pairs in (table or {}).items():
             code = language if language == EVERY_LANGUAGE else language_code(language)
             if code != EVERY_LANGUAGE and not is_language(code):
                 raise BadMessage(f"The glossary has terms for {language!r}, which is no language")
-            tidied = {_tidy(term): _tidy(written or term) for term, written in pairs.items()}
-            self._pairs.setdefault(code, {}).update({term: written for term, written in tidied.items() if term})
-        self.terms = _distinct_terms(self._pairs)
+            tidied = {tidy_term(term): _tidy(written or term) for term, written in pairs.items()}
+            tidied.pop("", None)
+            self._pairs.setdefault(code, {}).update(tidied)
+            terms |= tidied
+            if len(terms) > MAX_TERMS:
+                raise BadMessage(f"The glossary may have {MAX_TERMS} terms at most")
+        self.terms = list(terms)
 
     def pairs(self, target: str) -> dict[str, str]:
         return self._pairs.get(EVERY_LANGUAGE, {}) | self._pairs.get(target, {})
@@ -78,6 +80,14 @@ class GlossaryFile(NamedTuple):
     notices: list[str]
 
 
+def source_code(spelling: str) -> str:
+    """The code of a glossary's source, which needs no model."""
+    code = language_code(spelling)
+    if code != AUTO and not is_language(code):
+        raise UnsupportedLanguage(f"The source {spelling[:LONGEST_SPELLING]!r} is no language")
+    return code
+
+
 def read_glossary(path: str | Path, source: str) -> GlossaryTable:
     """Reads a file as `parse_glossary` does, and logs its notices."""
     parsed = parse_glossary(read_bytes(Path(path), MAX_BYTES + 1), source, str(path))
@@ -88,6 +98,7 @@ def read_glossary(path: str | Path, source: str) -> GlossaryTable:
 
 def parse_glossary(data: bytes, source: str, name: str = "The glossary") -> GlossaryFile:
     """CSV, TSV or .xlsx, whose header names languages and perhaps `keep`. With `auto`, terms come first."""
+    source = source_code(source)
     sheet = read_sheet(data, name, lambda cells: is_header([_tidy(cell) for cell in cells], source))
     rows = [Row(number, list(map(_tidy, cells)), dates) for number, cells, dates in sheet.rows]
     header, *entries = [row for row in rows if any(row.cells)] or [Row(1, [])]
@@ -104,12 +115,13 @@ def parse_glossary(data: bytes, source: str, name: str = "The glossary") -> Glos
         except ValueError as error:
             raise BadFile(f"{name}, line {row.number}: {error}") from error
     notices = _notices(name, sheet, columns)
+    count = len(set(chain.from_iterable(table.values())))
+    if count > MAX_TERMS:
+        raise BadFile(f"{name} has {count} terms, and may have {MAX_TERMS}")
+    if not count:
+        notices.append(f"{name} has no terms.")
     try:
-        if not _distinct_terms(table):
-            notices.append(f"{name} has no terms.")
         return GlossaryFile(_TABLE.validate_python(table), sheet, notices)
-    except BadMessage as error:
-        raise BadFile(f"{name}: {error}") from error
     except ValidationError as error:
         raise BadFile(f"{name}: {explain(error)}") from error
 
@@ -135,6 +147,8 @@ def _read_row(row: Row, columns: Columns, is_unicode: bool) -> dict[str, str]:
             continue
         if not role:
             raise ValueError("a cell has no column in the first line. Quote a term that holds the separator.")
+        if len(cell) > LONGEST_TERM:
+            raise ValueError(f"the {role} cell has {len(cell)} characters, and may have {LONGEST_TERM}")
         if index in row.dates:
             raise ValueError(f"the {role} cell is a date. Format its column as text, and type the term again.")
         if cell[0] == "#" and _FORMULA_ERROR.fullmatch(cell):

@@ -1,9 +1,12 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from booth.errors import BadFile
-from booth.glossary import read_glossary
+from booth.errors import BadFile, BadMessage
+from booth.families.transducer.biasing import TermBias
+from booth.glossary import Glossary, read_glossary
 from booth.translation.terms import Terms
 from booth_bench.synthesis import synthesize
 from tests.helpers import SAMPLE_WORDS, booth, commits_by_word, live, text_of, words
@@ -56,6 +59,32 @@ def test_what_a_growing_source_has_given_never_changes(source):
     assert all(
         whole.startswith(terms.mask(" ".join(source[:count]), is_whole=False).text) for count in range(len(source))
     )
+
+
+def test_a_table_loses_its_controls_and_keeps_its_joiners():
+    glossary = Glossary({"fa": {"I\x00 go\x1b": "\u202eمی\u200cروم\n", "\x07": "nothing"}})
+    assert (glossary.terms, glossary.pairs("fa")) == (["I go"], {"I go": "می\u200cروم"})
+
+
+def test_terms_are_counted_over_all_languages():
+    table = {code: {f"{code} {number}": None for number in range(3000)} for code in ("fr", "de")}
+    with pytest.raises(BadMessage, match="5000 terms"):
+        Glossary(table)
+
+
+@pytest.mark.parametrize("length", [60, 200])
+def test_the_largest_table_is_indexed_without_a_copy_of_every_prefix(length):
+    terms = [f"{number:04}".ljust(length, "漢") for number in range(5000)]
+    tracemalloc.start()
+    try:
+        masking = Terms(dict.fromkeys(terms[:500], "found"))
+        bias = TermBias(terms, [" ", " 0", "漢", " 9"])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 5 << 20
+    assert masking.mask(terms[7]).codes == {"X1": "found"}
+    assert bias.candidates("").tolist() == ([1] if length == 60 else [])
 
 
 def test_a_term_that_spans_two_updates_is_enforced(interpreter):

@@ -9,17 +9,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any, NamedTuple
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from booth.errors import BadFile
+from booth.text.controls import without_controls
 
 MAX_BYTES = 4 << 20
 MAX_UNPACKED_BYTES = 16 << 20
+MAX_ELEMENTS = 500_000  # of a workbook's XML, where a cell of text takes about four
 MAX_ROWS = 20_000
 MAX_COLUMNS = 100
 TITLE_ROWS = 10  # that may come before the header
 HEADER_CHARACTERS = 1 << 16  # within which it comes
 EXCEL_ROWS = 1 << 20
+EXCEL_CELL_CHARACTERS = 32_767
 SEPARATORS = ",;\t|"
 SAVE_AS_UNICODE = 'save it as "CSV UTF-8" or as .xlsx'
 
@@ -51,7 +54,7 @@ class Sheet(NamedTuple):
 
     def as_csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(row.cells for row in self.rows)
+        csv.writer(text, lineterminator="\n").writerows(map(without_controls, row.cells) for row in self.rows)
         return text.getvalue()
 
 
@@ -80,9 +83,15 @@ def _from_header(rows: Iterator[Row], is_header: IsHeader) -> Iterator[Row] | No
 
 
 def _limited(rows: Iterable[Row], name: str) -> list[Row]:
-    taken = list(islice(rows, MAX_ROWS + 1))
-    if len(taken) > MAX_ROWS:
-        raise BadFile(f"{name} may have {MAX_ROWS} rows at most")
+    taken = []
+    characters = 0
+    for row in rows:
+        taken.append(row)
+        characters += sum(map(len, row.cells))
+        if len(taken) > MAX_ROWS:
+            raise BadFile(f"{name} may have {MAX_ROWS} rows at most")
+        if characters > MAX_BYTES:  # any number of a workbook's cells can share one long text
+            raise BadFile(f"{name} may have {MAX_BYTES >> 20} MiB of text at most")
     return taken
 
 
@@ -129,10 +138,7 @@ def _read_workbook(data: bytes, name: str, is_header: IsHeader) -> Sheet:
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and validation, which are not read
     try:
-        with ZipFile(io.BytesIO(data)) as archive:  # which never unpacks more than an entry declares
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise BadFile(f"{name} may unpack to {MAX_UNPACKED_BYTES >> 20} MiB at most. Save its terms alone.")
-        with closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as workbook:
+        with closing(load_workbook(_unpacked(data, name), read_only=True, data_only=True)) as workbook:
             visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
             found = {sheet.title: rows for sheet in visible if (rows := _from_header(_cells(sheet), is_header))}
             if len(found) > 1:
@@ -145,6 +151,29 @@ def _read_workbook(data: bytes, name: str, is_header: IsHeader) -> Sheet:
         raise BadFile(f"{name} is not an .xlsx workbook, or is damaged: {SAVE_AS_UNICODE}.") from error
 
 
+def _unpacked(data: bytes, name: str) -> io.BytesIO:
+    """The same workbook without compression, once it has proved small. openpyxl would unpack any size of entry."""
+    unpacked = io.BytesIO()
+    elements = 0
+    with ZipFile(io.BytesIO(data)) as archive, ZipFile(unpacked, "w") as copy:
+        entries = {entry.filename: entry for entry in archive.infolist()}.values()
+        if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+            raise BadFile(f"{name} may unpack to {MAX_UNPACKED_BYTES >> 20} MiB at most. Save its terms alone.")
+        for entry in entries:
+            if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # only these stop at the size that is asked for
+                raise ValueError("a compression that .xlsx forbids")
+            with archive.open(entry) as file:
+                content = file.read(entry.file_size)
+            markup = content.replace(b"\0", b"")  # it may be UTF-16
+            if b"<!ENTITY" in markup:
+                raise ValueError("an XML entity, which .xlsx forbids")
+            elements += markup.count(b"<") - markup.count(b"</")
+            if elements > MAX_ELEMENTS:
+                raise BadFile(f"{name} has too many cells or styles. Save its terms alone, or as CSV.")
+            copy.writestr(entry.filename, content)
+    return unpacked
+
+
 def _cells(sheet: Any) -> Iterator[Row]:
     from openpyxl.utils.escape import unescape  # Excel saves a pasted carriage return as _x000D_
 
@@ -152,6 +181,8 @@ def _cells(sheet: Any) -> Iterator[Row]:
     for number, values in enumerate(sheet.iter_rows(max_row=EXCEL_ROWS, max_col=MAX_COLUMNS, values_only=True), 1):
         if values.count(None) == len(values):
             continue
+        if any(isinstance(value, str) and len(value) > EXCEL_CELL_CHARACTERS for value in values):
+            raise ValueError("a cell that is longer than Excel's")
         cells = ["" if value is None else unescape(str(value)).strip() for value in values]
         while cells and not cells[-1]:
             cells.pop()

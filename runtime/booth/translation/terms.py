@@ -1,9 +1,12 @@
 """Enforcing a glossary: a term goes to the translator as a code that it copies, and the code is then replaced."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
+from booth.protocol import MAX_TERMS
 from booth.text.sentences import UNSPACED, spaced
 
 CODE = "X{}"
@@ -11,8 +14,13 @@ CODE = "X{}"
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|[^\w\s-]")
 
 
-def _key(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(text.casefold().replace("’", "'")))
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.casefold().replace("’", "'"))
+
+
+@lru_cache(2 * MAX_TERMS)  # each of a stream's targets asks for the same terms
+def _key(term: str) -> str:
+    return " ".join(_tokens(term))
 
 
 class Masked(NamedTuple):
@@ -45,18 +53,18 @@ class Terms:
     """
 
     def __init__(self, pairs: Mapping[str, str], common: Collection[str] = ()) -> None:
-        self._entries: dict[tuple[str, ...], list[tuple[str | None, str]]] = {}
+        self._entries: dict[str, list[tuple[str | None, str]]] = {}
         for term, written in sorted(pairs.items(), key=lambda pair: pair[0].islower()):
             is_exact = not term.islower() and (term.lower() in common or (term.isupper() and len(term) <= 3))
             self._entries.setdefault(_key(term), []).append((term if is_exact else None, written))
-        self._starts = {key[:length] for key in self._entries for length in range(1, len(key))}
+        self._keys = sorted(self._entries)
 
     def mask(self, source: str, is_whole: bool = True) -> Masked:
         """Where a source that is not whole ends in the start of a term, that is held back."""
         if not self._entries:
             return Masked(source, {})
         spans = [token.span() for token in _TOKEN.finditer(source)]
-        keys = ["".join(_key(source[start:end])) for start, end in spans]
+        keys = ["".join(_tokens(source[start:end])) for start, end in spans]
         free = (code for number in range(1, len(source) + 2) if (code := CODE.format(number)) not in source.upper())
         codes: dict[str, str] = {}
         text = ""
@@ -67,10 +75,11 @@ class Terms:
             end = index + 1
             found = None
             while end <= len(spans):
-                for exact, written in reversed(self._entries.get(key := tuple(keys[index:end]), [])):
+                key = " ".join(keys[index:end])
+                for exact, written in reversed(self._entries.get(key, [])):
                     if exact in (None, source[start : spans[end - 1][1]]):
                         found = end, written
-                if key not in self._starts:
+                if not self._starts_longer_term(key):
                     break
                 end += 1
             if end > len(spans) and not is_whole:
@@ -81,3 +90,7 @@ class Terms:
                 copied = spans[found[0] - 1][1]
             index = found[0] if found else index + 1
         return Masked(text + source[copied:], codes)
+
+    def _starts_longer_term(self, key: str) -> bool:
+        index = bisect_left(self._keys, key + " ")
+        return index < len(self._keys) and self._keys[index].startswith(key + " ")

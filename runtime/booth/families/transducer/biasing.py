@@ -5,6 +5,7 @@ term at a small enough cost in log probability. Otherwise the search goes back, 
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -33,7 +34,7 @@ def _allowance(length: int) -> float:
 
 
 class TermBias:
-    """A glossary's terms as a prefix tree. A search's state is the start of a term that it has spelt, in lower case."""
+    """A glossary's terms, sorted. A search's state is the start of a term that it has spelt, in lower case."""
 
     def __init__(self, terms: Iterable[str], pieces: Sequence[str]) -> None:
         self._pieces = [piece.casefold() for piece in pieces]
@@ -41,11 +42,10 @@ class TermBias:
         for token, piece in enumerate(self._pieces):
             self._tokens[piece].append(token)
         self._terms = {" " + term.casefold() for term in terms if len(term) <= LONGEST_TERM}
-        self._rests: dict[str, list[str]] = defaultdict(list)
-        for term in sorted(self._terms):
-            for length in range(len(term) + 1):
-                self._rests[term[:length]].append(term[length:])
+        self._sorted = sorted(self._terms)
+        self._longest_piece = max(map(len, self._pieces))
         self._continuing: dict[str, Indices] = {}
+        self._budgets: dict[str, float] = {}
 
     def candidates(self, spelt: str) -> Indices:
         """The tokens that go on with a term, then those that start one."""
@@ -53,7 +53,7 @@ class TermBias:
 
     def plain(self, spelt: str, token: int) -> Choice:
         piece = self._pieces[token]
-        return Choice(token, next((state for state in (spelt + piece, piece) if state in self._rests), ""))
+        return Choice(token, next((state for state in (spelt + piece, piece) if self._starting_with(state)), ""))
 
     def choose(self, spelt: str, best: int, probability: float, odds: Floats, spent: float) -> Choice | None:
         """A token towards a term, if one is cheap enough. `odds` are the candidates' probabilities, and `spent` is
@@ -74,11 +74,19 @@ class TermBias:
         return spelt in self._terms and spent <= _allowance(len(spelt))
 
     def _budget(self, spelt: str) -> float:
-        return _allowance(len(spelt) + max(map(len, self._rests[spelt])))
+        if spelt not in self._budgets:
+            self._budgets[spelt] = _allowance(max(map(len, self._starting_with(spelt))))
+        return self._budgets[spelt]
+
+    def _starting_with(self, spelt: str) -> list[str]:
+        first = bisect_left(self._sorted, spelt)
+        return self._sorted[first : bisect_right(self._sorted, spelt, first, key=lambda term: term[: len(spelt)])]
 
     def _after(self, spelt: str) -> Indices:
         if spelt not in self._continuing:
-            pieces = {rest[:length] for rest in self._rests.get(spelt, ()) for length in range(1, len(rest) + 1)}
-            tokens = [token for piece in sorted(pieces - {" "}) for token in self._tokens.get(piece, ())]
+            rests = [term[len(spelt) : len(spelt) + self._longest_piece] for term in self._starting_with(spelt)]
+            starts = (rest[:length] for rest in rests for length in range(1, len(rest) + 1))
+            pieces = self._tokens.keys() & starts
+            tokens = [token for piece in sorted(pieces - {" "}) for token in self._tokens[piece]]
             self._continuing[spelt] = np.array(tokens, np.int64)
         return self._continuing[spelt]
