@@ -1,151 +1,139 @@
 """OpenAI's routes for audio files, and its list of models. Any `model` is accepted: Booth's routes choose."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack
-from typing import Any, Literal
+import hashlib
+import math
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import AsyncExitStack, suppress
+from http import HTTPStatus
+from typing import Any, NamedTuple
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse, StreamingResponse
-from pydantic import BaseModel
 from starlette.datastructures import UploadFile
-from starlette.types import Receive, Scope, Send
+from starlette.requests import ClientDisconnect
 
-from booth.arrays import Floats
-from booth.audio.features import SAMPLE_RATE
-from booth.audio.files import AudioFile, Upload
-from booth.errors import BadMessage, BoothError, Overloaded, TooLarge, validating
-from booth.languages import AUTO, ENGLISH, language_name
-from booth.protocol import Done, Error, LanguageName, Start, Text
-from booth.server import sockets
+from booth.audio.files import Upload
+from booth.errors import BadMessage, BoothError
+from booth.languages import ENGLISH
+from booth.protocol import Error
 from booth.server.guard import error_response
+from booth.server.openai_formats import Fields
 from booth.server.service import Service
-from booth.server.settings import MAX_UPLOAD_SECONDS, MAX_UPLOADS
-from booth.sessions.session import Session, State
-from booth.text.formats import MEDIA_TYPES, WRITERS, whole_text
-from booth.text.segments import Segment, add_commit
+from booth.server.settings import MAX_UPLOADS
+from booth.server.slow_response import SlowResponse, client_gone
+from booth.server.upload_job import UploadJob
+from booth.server.upload_places import UploadPlaces
+from booth.text.controls import without_controls
 
-PIECE_SAMPLES = 5 * SAMPLE_RATE
-TOO_LONG = f"An upload may last {MAX_UPLOAD_SECONDS // 3600} hours at most"
-
-
-class _Fields(BaseModel):
-    language: LanguageName = ""
-    response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
-    granularities: list[Literal["word", "segment"]] = []
-    stream: bool = False
+QUIET_SHARE = 0.75  # of a client's timeout, after which it is sent something
+EVENT_QUIET_SECONDS = 15.0
+REMEMBERED_FAILURES = 64
 
 
-def _piece(audio: Iterator[Floats]) -> Floats:
-    pieces = [np.zeros(0, np.float32)]
-    count = 0
-    while count < PIECE_SAMPLES and (samples := next(audio, None)) is not None:
-        pieces.append(samples)
-        count += len(samples)
-    return np.concatenate(pieces)
+class _Order(NamedTuple):
+    upload: Upload
+    fields: Fields
+    target: str | None
+
+    def digest(self) -> bytes:
+        """The same for a retry."""
+        digest = hashlib.sha256(repr((self.fields, self.target)).encode())
+        self.upload.file.seek(0)
+        while block := self.upload.file.read(1 << 20):
+            digest.update(block)
+        return digest.digest()
 
 
-async def _play(file: AudioFile, session: Session) -> None:
-    audio = iter(file)
-    count = 0
+class _Uploads:
+    """Answers uploads, and keeps OpenAI's SDK from sending a long job again.
+
+    The SDK gives up after 600 s of silence, and retries twice. So where a job is about to outlast that, the reply
+    begins early with blank lines. A failure after that can only break the connection, so the retry is told of it.
+    """
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._places = UploadPlaces(MAX_UPLOADS)
+        self._untold: deque[tuple[bytes, Error]] = deque(maxlen=REMEMBERED_FAILURES)
+
+    async def respond(self, request: Request, target: str | None) -> Response:
+        self._service.access.authorize(request)
+        quiet_seconds = _quiet_seconds(request)
+        async with AsyncExitStack() as held:
+            order = await self._receive(request, target, held)
+            deadline = time.monotonic() + quiet_seconds
+            if failure := await self._untold_failure(request, order):
+                return error_response(failure)
+            job = await UploadJob.start(self._service, *order, held)
+            if order.fields.stream:
+                seconds = min(quiet_seconds, EVENT_QUIET_SECONDS)
+                return SlowResponse(job.events(), "text/event-stream", ": working\n\n", seconds, held.pop_all())
+            working = asyncio.create_task(job.result())
+            held.callback(working.cancel)
+            await _wait(working, request, deadline)
+            if not working.done():
+                pieces = self._late_reply(order, working)
+                return SlowResponse(pieces, order.fields.media_type, "\n", quiet_seconds, held.pop_all())
+        result = working.result()
+        if isinstance(result, Error):
+            return error_response(result)
+        return Response(result, media_type=order.fields.media_type)
+
+    async def _receive(self, request: Request, target: str | None, held: AsyncExitStack) -> _Order:
+        form = await held.enter_async_context(self._places.form(request))
+        if not isinstance(file := form.get("file"), UploadFile):
+            raise BadMessage("The multipart form needs a file")
+        name = without_controls(file.filename or "The upload")[:200]
+        return _Order(Upload(name, file.file), Fields.of(form), target)
+
+    async def _late_reply(self, order: _Order, working: Awaitable[str | Error]) -> AsyncIterator[str]:
+        yield order.fields.opening
+        result = await working
+        if isinstance(result, Error):
+            if result.status < HTTPStatus.INTERNAL_SERVER_ERROR:  # it would only come again
+                self._untold.append((await asyncio.to_thread(order.digest), result))
+            raise BoothError(result.message)
+        yield result.removeprefix(order.fields.opening)
+
+    async def _untold_failure(self, request: Request, order: _Order) -> Error | None:
+        if not self._untold or request.headers.get("x-stainless-retry-count", "0") == "0":
+            return None
+        digest = await asyncio.to_thread(order.digest)
+        return dict(self._untold).get(digest)
+
+
+def _quiet_seconds(request: Request) -> float:
+    """How long the client may be left without a byte. OpenAI's SDK states its timeout, and others are left to wait."""
+    with suppress(ValueError):
+        if (timeout := float(request.headers.get("x-stainless-read-timeout", ""))) >= 0:
+            return QUIET_SHARE * timeout
+    return math.inf
+
+
+async def _wait(working: asyncio.Task[Any], request: Request, deadline: float) -> None:
+    leaving = asyncio.create_task(client_gone(request.receive))
     try:
-        while session.state is State.OPEN and len(samples := await asyncio.to_thread(_piece, audio)):
-            if (count := count + len(samples)) > MAX_UPLOAD_SECONDS * SAMPLE_RATE:
-                raise TooLarge(TOO_LONG)
-            await session.command(samples)
-        session.end()
-    except BoothError as error:
-        session.end(error)
-
-
-def _commits(session: Session, target: str | None) -> AsyncIterator[Text]:
-    return (event async for event in session.commits() if event.language == (target or session.source))
-
-
-async def _server_events(session: Session, target: str | None) -> AsyncIterator[str]:
-    text = ""
-    async for event in _commits(session, target):
-        text += event.commit
-        yield f"data: {json.dumps({'type': 'transcript.text.delta', 'delta': event.commit})}\n\n"
-    done = {"type": "transcript.text.done", "text": text}
-    last = {"error": session.last.model_dump()} if isinstance(session.last, Error) else done
-    yield f"data: {json.dumps(last)}\n\n"
-
-
-def _result(segments: list[Segment], fields: _Fields, language: str, seconds: float) -> Response:
-    kind = fields.response_format
-    body = dict[str, Any](text=whole_text(segments))
-    if kind == "srt" or kind == "vtt":
-        media_type = "text/plain" if kind == "srt" else MEDIA_TYPES[kind]
-        return Response(WRITERS[kind](segments, language), media_type=media_type)
-    if kind == "text":
-        return Response(body["text"] + "\n", media_type="text/plain")
-    if kind == "verbose_json":
-        body |= {"language": "" if language == AUTO else language_name(language).lower(), "duration": seconds}
-        if "word" in fields.granularities:
-            body["words"] = [
-                {"word": word.text, "start": word.start, "end": word.end} for each in segments for word in each.words
-            ]
-        if "segment" in fields.granularities or not fields.granularities:
-            body["segments"] = [
-                {"id": each.segment, "start": each.start, "end": each.end, "text": each.text} for each in segments
-            ]
-    return JSONResponse(body)
+        seconds = deadline - time.monotonic()
+        done, _ = await asyncio.wait([working, leaving], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        leaving.cancel()
+    if leaving in done:
+        raise ClientDisconnect
 
 
 def openai_routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1")
-    places = asyncio.Semaphore(MAX_UPLOADS)
-
-    async def start(request: Request, target: str | None, held: AsyncExitStack) -> tuple[Session, AudioFile, _Fields]:
-        if places.locked():
-            raise Overloaded(f"The server is working on {MAX_UPLOADS} uploads")
-        await held.enter_async_context(places)
-        form = await held.enter_async_context(request.form(max_files=1, max_fields=50))
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise BadMessage("The multipart form needs a file")
-        with validating():
-            fields = _Fields.model_validate({**form, "granularities": form.getlist("timestamp_granularities[]")})
-        upload = Upload((file.filename or "The upload")[:200], file.file)
-        source = fields.language or service.default_source
-        audio = await asyncio.to_thread(AudioFile, upload, language=source)
-        if (audio.seconds or 0) > MAX_UPLOAD_SECONDS:
-            raise TooLarge(TOO_LONG)
-        await service.loaded.wait()
-        opening = Start(source=source, targets=[target] if target else [])
-        session = await service.sessions.open_recording(opening)
-        held.callback(service.sessions.forget, session)
-        held.push_async_callback(_stop, session, asyncio.create_task(_play(audio, session)))
-        return session, audio, fields
-
-    async def respond(request: Request, target: str | None) -> Response:
-        service.access.authorize(request)
-        async with AsyncExitStack() as held:
-            session, audio, fields = await start(request, target, held)
-            if fields.stream:
-                return _HeldStream(_server_events(session, target), held.pop_all())
-            segments: list[Segment] = []
-
-            async def collect() -> None:
-                async for event in _commits(session, target):
-                    add_commit(segments, audio.timeline.retime(event))
-
-            await sockets.until_first(collect(), _gone(request))
-        if not isinstance(last := session.last, Done):
-            return error_response(last or Error.of(BoothError()))
-        seconds = audio.timeline.clock_time(last.stats.audio_seconds)
-        language = target or session.source
-        return await asyncio.to_thread(_result, segments, fields, language, seconds)
+    uploads = _Uploads(service)
 
     @router.post("/audio/transcriptions")
     async def transcribe(request: Request) -> Response:
-        return await respond(request, None)
+        return await uploads.respond(request, None)
 
     @router.post("/audio/translations")
     async def translate(request: Request) -> Response:
-        return await respond(request, ENGLISH)
+        return await uploads.respond(request, ENGLISH)
 
     @router.get("/models")
     async def models(request: Request) -> dict[str, Any]:
@@ -159,25 +147,3 @@ def openai_routes(service: Service) -> APIRouter:
         }
 
     return router
-
-
-async def _gone(request: Request) -> None:
-    await request.receive()  # after the body, only the disconnection comes
-
-
-async def _stop(session: Session, playing: asyncio.Task[None]) -> None:
-    """Waits, since a thread may be reading the upload."""
-    session.close()
-    await playing
-
-
-class _HeldStream(StreamingResponse):
-    """It releases what the request holds even where the client goes away, which a background task would not."""
-
-    def __init__(self, events: AsyncIterator[str], held: AsyncExitStack) -> None:
-        super().__init__(events, media_type="text/event-stream")
-        self._held = held
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with self._held:
-            await super().__call__(scope, receive, send)

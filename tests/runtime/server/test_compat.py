@@ -10,7 +10,9 @@ import websockets
 from simulstream.client import wav_reader_client
 
 from booth.sample import SAMPLE
+from booth_bench.synthesis import synthesize
 from tests.helpers import FIRST_SECONDS, FIRST_SENTENCE, RATE, SAMPLE_WORDS, pcm16, seconds, words, write_media
+from tests.programs import program
 
 
 @pytest.fixture
@@ -57,6 +59,14 @@ def test_openai_s_transcriptions_in_every_format(client, sample, tmp_path):
     *deltas, done = transcribe(stream=True)
     assert words("".join(event.delta for event in deltas)) == words(done.text) == FIRST_SENTENCE
     assert "nvidia/parakeet-tdt-0.6b-v3" in [model.id for model in client.models.list()]
+
+
+def test_openai_s_keywords_are_favoured(client, tmp_path):
+    program("espeak-ng")
+    path = write_media(tmp_path / "talk.wav", synthesize("A sheet of borophene is stronger than steel."), "pcm_s16le")
+    options = {"file": path, "model": "any", "languages": ["en"]}
+    assert "borophene" not in words(client.audio.transcriptions.create(**options).text)
+    assert "borophene" in words(client.audio.transcriptions.create(**options, keywords=["borophene"]).text)
 
 
 def test_openai_s_translations_find_the_language(client, data):
