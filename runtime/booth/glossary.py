@@ -4,7 +4,6 @@ import logging
 import re
 import unicodedata
 from collections.abc import Mapping
-from functools import cache
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +47,17 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", line) if len(line) <= LONGEST_DECOMPOSED else line
 
 
+def _tidy_pairs(pairs: Mapping[str, str | None]) -> dict[str, str]:
+    """Most tables are tidy already, which is far quicker to see in one string than term by term."""
+    filled = {term: written or term for term, written in pairs.items()}
+    joined = " ".join(["", *filled, *filled.values(), ""])
+    if joined.isprintable() and "  " not in joined and unicodedata.is_normalized("NFC", joined):
+        return filled
+    tidied = {_tidy(term): _tidy(written) for term, written in filled.items()}
+    tidied.pop("", None)
+    return tidied
+
+
 class Glossary:
     """A stream's terms, and their translations by target."""
 
@@ -55,13 +65,11 @@ class Glossary:
         """By target language, or `*` for all: each term's translation, or None to keep it as it is."""
         self._pairs: dict[str, dict[str, str]] = {}
         terms: dict[str, str] = {}
-        tidy_term = cache(_tidy)  # each language has much the same terms
         for language, pairs in (table or {}).items():
             code = language if language == EVERY_LANGUAGE else language_code(language)
             if code != EVERY_LANGUAGE and not is_language(code):
                 raise BadMessage(f"The glossary has terms for {language!r}, which is no language")
-            tidied = {tidy_term(term): _tidy(written or term) for term, written in pairs.items()}
-            tidied.pop("", None)
+            tidied = _tidy_pairs(pairs)
             self._pairs.setdefault(code, {}).update(tidied)
             terms |= tidied
             if len(terms) > MAX_TERMS:

@@ -66,6 +66,12 @@ def test_a_table_loses_its_controls_and_keeps_its_joiners():
     assert (glossary.terms, glossary.pairs("fa")) == (["I go"], {"I go": "می\u200cروم"})
 
 
+@pytest.mark.parametrize("term", [" é a", "é a ", "é  a", "e\u0301 a", "é\u00a0a", "é\u200b a"])
+def test_each_kind_of_untidy_term_is_tidied(term):
+    assert Glossary({"fr": {term: "b"}, "de": {"b": term}, "ro": {"": "b"}}).terms == ["é a", "b"]
+    assert Glossary({"de": {"b": term}}).pairs("de") == {"b": "é a"}
+
+
 def test_terms_are_counted_over_all_languages():
     table = {code: {f"{code} {number}": None for number in range(3000)} for code in ("fr", "de")}
     with pytest.raises(BadMessage, match="5000 terms"):
