@@ -24,6 +24,10 @@ class Cycle(NamedTuple):
     seconds: Mapping[str, float]  # by model
     audio_seconds: float  # by which a stream advanced, on average
 
+    @property
+    def duration(self) -> float:
+        return sum(self.seconds.values())
+
 
 class LoadGauge:
     """Each model's cost: the share of the machine that it takes for one live stream."""
@@ -42,7 +46,7 @@ class LoadGauge:
 
     def measured_load(self, cycle: Cycle) -> float:
         """By that cycle alone."""
-        return sum(cycle.seconds.values()) * self._share_per_second(cycle)
+        return cycle.duration * self._share_per_second(cycle)
 
     def calibrate(self, cycle: Cycle) -> None:
         self._calibrated = self._costs_in(cycle)

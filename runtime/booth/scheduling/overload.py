@@ -32,6 +32,10 @@ SHED = "The server can't keep up with this stream any more. Resume it later."
 log = logging.getLogger(__name__)
 
 
+def _have_lasted(cycles: Sequence[Cycle]) -> bool:
+    return len(cycles) > 1 and sum(cycle.duration for cycle in cycles) >= LASTING_SECONDS
+
+
 class OverloadControl:
     """Follows the live streams' delay from cycle to cycle."""
 
@@ -42,8 +46,7 @@ class OverloadControl:
         self._level = 0.0  # a `Degradation`, which wears off while all is calm
         self._calm_since = 0.0
         self._patient_until = 0.0
-        self._excess_loads: deque[float] = deque(maxlen=3)  # of the last cycles, if they were over full
-        self._excess_seconds = 0.0
+        self._overfull: deque[Cycle] = deque()  # the last cycles, if they all were
 
     def degradation(self, now: float) -> Degradation:
         return Degradation(math.ceil(self._level_at(now)))
@@ -67,18 +70,17 @@ class OverloadControl:
 
     def _escalate(self, live: Sequence[Handle], stepped: Sequence[Handle], cycle: Cycle, now: float) -> list[Handle]:
         """Gives the streams to shed."""
-        seconds = sum(cycle.seconds.values())
-        lasting_load = self._lasting_load(cycle, seconds)
+        lasting_load = self._lasting_load(cycle)
         latest = median(handle.delay for handle in stepped)
         self._delay = latest + (self._delay - latest) * math.exp((self._observed_at - now) / SMOOTHING_SECONDS)
         self._observed_at = now
         if self._delay < CALM_DELAY:
             return []
 
-        before = self._level_at(now - seconds)
+        before = self._level_at(now - cycle.duration)
         if before <= Degradation.LONGER_STEPS:
             self._patient_until = now + DEGRADED_SECONDS
-        is_strained = self._delay > STRAINED_DELAY and bool(self._excess_loads)
+        is_strained = self._delay > STRAINED_DELAY and bool(self._overfull)
         is_late = min(self._delay, latest) > LATE_DELAY
         needed = before + is_strained + is_late
         self._level = min(needed, Degradation.WHOLE_SENTENCES)
@@ -93,22 +95,23 @@ class OverloadControl:
         else:
             return []
         if shed:
-            self._excess_loads.clear()
+            self._overfull.clear()
             self._patient_until = now + DEGRADED_SECONDS
         return shed
 
     def _level_at(self, now: float) -> float:
         return max(0, self._level - max(0, now - self._calm_since) / RECOVERY_SECONDS)
 
-    def _lasting_load(self, cycle: Cycle, seconds: float) -> float:
+    def _lasting_load(self, cycle: Cycle) -> float:
         """0 until the machine has been over full for a while, since one stall is no reason to shed."""
-        if (load := self._gauge.measured_load(cycle)) <= 1:
-            self._excess_loads.clear()
+        cycles = self._overfull
+        if self._gauge.measured_load(cycle) <= 1:
+            cycles.clear()
             return 0
-        self._excess_seconds = seconds + (self._excess_seconds if self._excess_loads else 0)
-        self._excess_loads.append(load)
-        is_lasting = len(self._excess_loads) > 1 and self._excess_seconds >= LASTING_SECONDS
-        return min(self._excess_loads) if is_lasting else 0
+        cycles.append(cycle)
+        while _have_lasted(list(cycles)[1:]):
+            cycles.popleft()
+        return min(map(self._gauge.measured_load, cycles)) if _have_lasted(cycles) else 0
 
     def _newest(
         self, live: Sequence[Handle], stepped: Sequence[Handle], kept_share: float, least: int = 1
