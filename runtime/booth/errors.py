@@ -56,6 +56,20 @@ class Forbidden(BoothError):
     status = 403
 
 
+class NotFound(BoothError):
+    """A request for a route that doesn't exist."""
+
+    code = "not_found"
+    status = 404
+
+
+class MethodNotAllowed(BoothError):
+    """A request with a method that its route doesn't take."""
+
+    code = "method_not_allowed"
+    status = 405
+
+
 class UnknownRoom(BoothError):
     """A request for a room that doesn't exist."""
 
@@ -94,7 +108,7 @@ class CannotResume(BoothError):
 
 
 class TooLarge(BoothError):
-    """A message or an upload that is over its limit."""
+    """A message, an upload, or a count or a length in one, that is over its limit."""
 
     code = "too_large"
     status = 413
@@ -139,14 +153,15 @@ class Unavailable(BoothError):
 
 @contextmanager
 def validating() -> Iterator[None]:
-    """A client's message that fails validation becomes a `BadMessage`."""
+    """A client's message that fails validation becomes a `BadMessage`, or `TooLarge` if it only passes limits."""
     try:
         yield
     except ValidationError as error:
-        raise BadMessage(explain(error)) from error
+        is_too_large = all(fault["type"].endswith("too_long") for fault in error.errors())
+        raise (TooLarge if is_too_large else BadMessage)(explain(error)) from error
 
 
 def explain(error: ValidationError) -> str:
-    """Each fault on one line, after the field that it is in."""
-    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
+    """Each fault on one line, after the field that it is in. Either may quote input of any length."""
+    faults = ((".".join(map(str, fault["loc"]))[:300], fault["msg"][:300]) for fault in error.errors()[:5])
     return "; ".join(f"{field}: {message}" if field else message for field, message in faults)

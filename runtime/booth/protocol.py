@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from booth.errors import BoothError
 
@@ -15,18 +16,39 @@ MAX_TERMS = 5000
 HISTORY_SEGMENTS = 12
 MAX_HISTORY = 10_000
 MAX_SEGMENT_CHARACTERS = 4000
+MAX_SEGMENT_WORDS = 1000  # more than a translator writes for one sentence
+MAX_FIELDS = 100
 KEEPALIVE_SECONDS = 5  # the longest that the server is silent
 SAMPLE_BYTES = {"pcm_s16le": 2, "pcm_f32le": 4, "pcm_mulaw": 1}
+
+# Validation keeps the GIL until it calls into Python, so this lets other threads run between a long list's items.
+_YIELDING = AfterValidator(lambda value: value)
 
 Encoding = Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw"]
 Latency = Literal["low", "balanced", "quality"]
 LanguageName = Annotated[str, Field(max_length=64)]
+RoomId = Annotated[str, Field(max_length=64)]
+Key = Annotated[str, Field(max_length=512)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Term = Annotated[str, Field(max_length=200)]
 GlossaryTable = Annotated[
-    dict[LanguageName, Annotated[dict[Term, Term | None], Field(max_length=MAX_TERMS)]],
-    Field(max_length=MAX_TARGETS + 2),
+    dict[LanguageName, Annotated[dict[Term, Term | None], Field(max_length=MAX_TERMS, fail_fast=True), _YIELDING]],
+    Field(max_length=MAX_TARGETS + 2, fail_fast=True),
 ]
+
+
+class StrictModel(BaseModel):
+    """A message that refuses unknown fields, so that a misspelt one can't fall back to its default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, fields: Any) -> Any:
+        """Each unknown one would make an error of its own."""
+        if isinstance(fields, dict) and len(fields) > MAX_FIELDS:
+            raise PydanticCustomError("too_long", "There are too many fields")
+        return fields
 
 
 class TimedWord(BaseModel):
@@ -50,7 +72,8 @@ class Text(BaseModel):
     start: Seconds
     end: Seconds
     audio_time: float = 0.0
-    words: list[TimedWord] = []  # the transcript's commit, piece by piece
+    # The transcript's commit, piece by piece
+    words: list[TimedWord] = Field(default=[], max_length=MAX_SEGMENT_CHARACTERS, fail_fast=True)
     sent_at: float | None = None  # in a room: when it was committed, in Unix time
 
     @property
@@ -58,43 +81,47 @@ class Text(BaseModel):
         return bool(self.commit) or self.final
 
 
-class Resume(BaseModel):
-    """The part of `Start` that says which stream to carry on, and from where."""
+History = Annotated[list[Annotated[Text, _YIELDING]], Field(max_length=MAX_HISTORY, fail_fast=True)]
 
-    model_config = ConfigDict(extra="forbid")
+
+class Resume(StrictModel):
+    """The part of `Start` that says which stream to carry on, and from where."""
 
     stream_id: str = Field(max_length=64)
     samples: int = Field(ge=0, le=2**40)
     after: int = Field(ge=0, le=2**53)
-    history: list[Text] | None = Field(default=None, max_length=MAX_HISTORY)  # the last `HISTORY_SEGMENTS`' commits
+    history: History | None = None  # the last `HISTORY_SEGMENTS`' commits
 
     @field_validator("history")
     @classmethod
     def _holds_sentences(cls, history: list[Text] | None) -> list[Text] | None:
         lengths = Counter[tuple[str, int]]()
+        words = Counter[tuple[str, int]]()
         for event in history or []:
+            words[event.language, event.segment] += event.commit.count(" ")
             lengths[event.language, event.segment] += len(event.commit) + 1
         if max(lengths.values(), default=0) > MAX_SEGMENT_CHARACTERS:
-            raise ValueError(f"a segment may have {MAX_SEGMENT_CHARACTERS} characters")
+            raise PydanticCustomError(
+                "too_long", "A segment may have {most} characters", {"most": MAX_SEGMENT_CHARACTERS}
+            )
+        if max(words.values(), default=0) > MAX_SEGMENT_WORDS:
+            raise PydanticCustomError("too_long", "A segment may have {most} words", {"most": MAX_SEGMENT_WORDS})
         return history
 
 
-class Start(BaseModel):
+class Start(StrictModel):
     """A client's first message, which declares the languages and the audio's format."""
-
-    # A misspelt `sample_rate` must not fall back to the default and yield nonsense.
-    model_config = ConfigDict(extra="forbid")
 
     type: Literal["start"] = "start"
     source: LanguageName
-    targets: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS)
+    targets: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS, fail_fast=True)
     sample_rate: int = Field(default=16_000, ge=8_000, le=192_000)
     encoding: Encoding = "pcm_s16le"
     channels: int = Field(default=1, ge=1, le=8)
     latency: Latency = "balanced"
     glossary: GlossaryTable = {}
-    room: str | None = Field(default=None, max_length=64)
-    key: str | None = Field(default=None, max_length=512, repr=False)
+    room: RoomId | None = None
+    key: Key | None = Field(default=None, repr=False)
     resume: Resume | None = None
 
     @property

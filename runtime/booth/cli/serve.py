@@ -80,7 +80,9 @@ def serve(
         bool, Option("--ignore-load", help="Admit streams even if they will fall behind.", rich_help_panel=LIMITS)
     ] = False,
     max_rooms: Annotated[int, Option(min=0, rich_help_panel=LIMITS)] = Settings.max_rooms,
-    max_connections: Annotated[int, Option(min=1, rich_help_panel=LIMITS)] = Settings.max_connections,
+    max_connections: Annotated[
+        int, Option(min=1, help="Listeners may take nine tenths.", rich_help_panel=LIMITS)
+    ] = Settings.max_connections,
     max_upload_mb: Annotated[int, Option(min=0, rich_help_panel=LIMITS)] = Settings.max_upload_mb,
     idle_seconds: Annotated[float, Option(min=1, rich_help_panel=LIMITS)] = Settings.idle_seconds,
     model_memory: Annotated[

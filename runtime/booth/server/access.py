@@ -12,6 +12,7 @@ from filelock import FileLock
 from starlette.requests import HTTPConnection
 
 from booth.errors import Forbidden, Unauthorized
+from booth.server.connections import Connection
 from booth.server.settings import Settings
 
 PROXY_HEADERS = "forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"
@@ -97,9 +98,15 @@ class Access:
     def authorize(
         self, connection: HTTPConnection, key: str | None = None, room: str | None = None, always: bool = False
     ) -> None:
-        """The server's key opens everything, and a room's key that room. The key may also come as a bearer token."""
-        if not (always or self.needs_key(connection)):
-            return
+        """The server's key opens everything, and a room's key that room. The key may also come as a bearer token.
+
+        A client that passes is freed from the limits on keyless connections.
+        """
+        if always or self.needs_key(connection):
+            self._check_key(connection, key, room)
+        Connection.of(connection.scope).trust()
+
+    def _check_key(self, connection: HTTPConnection, key: str | None, room: str | None) -> None:
         scheme, _, token = connection.headers.get("authorization", "").partition(" ")
         key = (key or (token if scheme.lower() == "bearer" else "")).strip()
         accepted = [self._key, *([self.speaker_key(room)] if room else [])]

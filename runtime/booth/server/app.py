@@ -9,11 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import WebSocketRoute
 from starlette.types import ASGIApp
+from starlette.websockets import WebSocket
 
-from booth.errors import BadMessage, BoothError, explain
+from booth.errors import BadMessage, BoothError, MethodNotAllowed, NotFound, explain
 from booth.glossary import parse_glossary
 from booth.languages import language_name
 from booth.protocol import Error
@@ -27,10 +29,27 @@ from booth.server.service import ROLES, Service
 from booth.server.simulstream_socket import serve_simulstream
 from booth.server.stream_socket import serve_stream
 
+NO_SUCH_ROUTE = "There is no such route"
+
+
+async def _refuse_socket(socket: WebSocket, service: Service) -> None:
+    await socket.send_denial_response(error_response(Error.of(NotFound(NO_SUCH_ROUTE))))
+
+
+def _http_refusal(request: Request, error: HTTPException) -> BoothError:
+    """Starlette's own refusals: of a route, a method or a form."""
+    if error.status_code == NotFound.status:
+        return NotFound(NO_SUCH_ROUTE)
+    if error.status_code == MethodNotAllowed.status:
+        return MethodNotAllowed(f"This route doesn't take {request.method:.20}")
+    return BadMessage(error.detail)
+
+
 SOCKETS = {
     "/v1/stream": serve_stream,
     "/v1/rooms/{room_id}/listen": serve_listener,
     "/v1/realtime/translations": serve_openai,
+    "/v1/{path:path}": _refuse_socket,
     "/{path:path}": serve_simulstream,
 }
 
@@ -40,8 +59,15 @@ def build_app(service: Service) -> ASGIApp:
     interpreter = service.interpreter
 
     @app.exception_handler(BoothError)
-    async def refuse(_: Request, error: BoothError) -> Response:
+    @app.exception_handler(Exception)  # which is then raised again, and logged
+    async def refuse(_: Request, error: Exception) -> Response:
         return error_response(Error.of(error))
+
+    @app.exception_handler(HTTPException)
+    async def refuse_request(request: Request, error: HTTPException) -> Response:
+        response = error_response(Error.of(_http_refusal(request, error)))
+        response.headers.update(error.headers or {})
+        return response
 
     @app.exception_handler(RequestValidationError)
     async def refuse_fields(_: Request, error: Any) -> Response:

@@ -4,18 +4,27 @@ from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from booth.errors import BadMessage, BoothError, Unavailable
+from booth.errors import BadMessage, BoothError, Overloaded, Unavailable
 from booth.protocol import Error
 from booth.rooms.fanout import RoomFanout
 from booth.server import sockets
 from booth.server.broadcast import DirectSubscriber, frame
+from booth.server.connections import Connection
+from booth.server.frames import LimitedProtocol
+from booth.server.guard import error_response
 from booth.server.service import Service
 
 CAUGHT_UP = frame({"type": "caught_up"})
 
 
 async def serve_listener(socket: WebSocket, service: Service) -> None:
+    try:
+        Connection.of(socket.scope).become_listener()
+    except Overloaded as error:
+        await socket.send_denial_response(error_response(Error.of(error)))
+        return
     await socket.accept()
+    LimitedProtocol.of(socket.scope).refuse_long_messages()
     with suppress(WebSocketDisconnect):
         try:
             language = socket.query_params.get("language", "")
@@ -34,26 +43,29 @@ async def serve_listener(socket: WebSocket, service: Service) -> None:
 
 async def _listen(socket: WebSocket, fanout: RoomFanout, language: str, after: int | None) -> None:
     listener = DirectSubscriber(socket.scope)
+    turns = Connection.of(socket.scope).peers.turns
     state = fanout.state
     listener.write(state)
     while (history := fanout.recent(language) if after is None else fanout.since(language, after)) is None:
-        page, after = await fanout.page(language, after or 0)
+        async with turns.long_turn():  # the speaker's text waits for the same store
+            if listener.has_gone:
+                return
+            page, after = await fanout.page(language, after or 0)
         listener.write_history(page)
-        if not await listener.drained():
-            return
+        await listener.drained()
     if fanout.task.done():  # while the history was read
         raise Unavailable("The room's fan-out has stopped")
     listener.write_history(history + (fanout.state if fanout.state != state else b"") + CAUGHT_UP)
     fanout.listeners[language].add(listener)
 
-    async def ignore_messages() -> None:
-        while True:
-            await sockets.receive(socket, None)
+    async def refuse_messages() -> None:
+        await sockets.receive(socket, None)
+        raise BadMessage("A listener sends nothing")
 
     async def be_dismissed() -> None:
         raise await listener.dismissed
 
     try:
-        await sockets.until_first(ignore_messages(), be_dismissed())
+        await sockets.until_first(refuse_messages(), be_dismissed())
     finally:
         fanout.listeners[language].discard(listener)

@@ -8,13 +8,14 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from booth.errors import BadMessage, BoothError, UnsupportedLanguage, explain
+from booth.errors import BadMessage, BoothError, TooLarge, UnsupportedLanguage
 from booth.languages import ENGLISH, language_code
 from booth.protocol import Error, LanguageName, Start
 from booth.server import sockets
+from booth.server.messages import read_message
 from booth.server.service import Service
 from booth.server.settings import MAX_MESSAGE_BYTES
 from booth.sessions.session import Session, State
@@ -37,6 +38,9 @@ class _Event(BaseModel):
     transcription: _Transcription | None = Field(
         default=None, validation_alias=AliasPath("session", "audio", "input", "transcription")
     )
+
+
+_EVENT = TypeAdapter(_Event)
 
 
 def _event(kind: str, **fields: Any) -> str:
@@ -102,13 +106,12 @@ class _Connection:
             is_ending = self._session and self._session.state is not State.OPEN
             try:
                 seconds = None if is_ending else self._service.settings.idle_seconds
-                event = _Event.model_validate_json(await sockets.receive(self._socket, seconds, MAX_MESSAGE_BYTES))
+                event = await read_message(_EVENT, await sockets.receive(self._socket, seconds, MAX_MESSAGE_BYTES))
                 if event.type == "session.close" and not self._session:
                     return
                 await self._handle(event)
-            except (ValidationError, BadMessage, UnsupportedLanguage) as error:
-                fault = Error.of(BadMessage(explain(error)) if isinstance(error, ValidationError) else error)
-                await sockets.send(self._socket, _error_event(fault, event.event_id if event else None))
+            except (BadMessage, TooLarge, UnsupportedLanguage) as error:
+                await sockets.send(self._socket, _error_event(Error.of(error), event.event_id if event else None))
             except BoothError as error:
                 if not self._session:
                     raise

@@ -6,7 +6,10 @@ import signal
 import socket
 import ssl
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -15,11 +18,15 @@ from booth.errors import BadFile, BoothError
 from booth.interpreter import Interpreter
 from booth.server.access import kept_key
 from booth.server.app import build_app
-from booth.server.broadcast import ExposedProtocol
+from booth.server.connections import Connection, Connections
+from booth.server.frames import LimitedProtocol
 from booth.server.links import own_url
 from booth.server.network import BACKLOG, listen, local_certificate, raise_file_limit
 from booth.server.service import Service
 from booth.server.settings import MAX_MESSAGE_BYTES, Settings
+
+ACCEPTED_AT_ONCE = 16
+OTHER_FILES = 256  # for the models, the store, uploads, and the connections that a full server refuses
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +35,25 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # it would close the sockets before their text is flushed
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """To asyncio, a backlog is both the kernel's queue and how many it accepts before anything else may run."""
+        await super().startup(sockets)
+        for listener in sockets or []:
+            listener.listen(BACKLOG)
 
-def _server(app: ASGIApp, certificate: Path | None = None, key: Path | None = None) -> _Server:
+
+def _server(
+    app: ASGIApp, connections: Connections, certificate: Path | None = None, key: Path | None = None
+) -> _Server:
     config = uvicorn.Config(
         app,
         log_config=None,
         log_level="warning",  # its access log would hold rooms' links
         lifespan="off",
         proxy_headers=False,
-        backlog=BACKLOG,
-        ws=ExposedProtocol,
+        backlog=ACCEPTED_AT_ONCE,
+        http=cast(Any, partial(Connection, connections)),
+        ws=LimitedProtocol,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_ping_interval=None,  # pongs wait behind audio under backpressure, so streams have an idle limit instead
         ws_per_message_deflate=False,
@@ -57,13 +73,22 @@ def _check_certificate(certificate: Path, key: Path | None) -> None:
         ) from error
 
 
+def _within_file_limit(settings: Settings, files: int) -> Settings:
+    """Once files run out nobody is accepted, with a key or without."""
+    most = max(files - OTHER_FILES, files // 2)
+    if most >= settings.max_connections:
+        return settings
+    log.warning("The system allows %d open files, so the server takes %d connections at most", files, most)
+    return replace(settings, max_connections=most)
+
+
 def run(interpreter: Interpreter, settings: Settings) -> None:
     if settings.redis and not settings.key:
         raise BoothError("Servers that share a Redis need the same key. Set BOOTH_KEY.")
     settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
     if certificate := local_certificate(settings.data_dir) if settings.tls_local else settings.tls_cert:
         _check_certificate(certificate, settings.tls_key)
-    raise_file_limit()
+    settings = _within_file_limit(settings, raise_file_limit())
     with ExitStack() as stack:
         listeners = [stack.enter_context(listen(settings.host, settings.port))]
         if settings.plain_port is not None or settings.tls_local:
@@ -84,7 +109,8 @@ async def _serve(
     port, *others = (listener.getsockname()[1] for listener in listeners)
     service.plain_port = next(iter(others), None)
     app = build_app(service)
-    servers = [_server(app, certificate, settings.tls_key), *(_server(app) for _ in others)]
+    connections = Connections(settings)
+    servers = [_server(app, connections, certificate, settings.tls_key), *(_server(app, connections) for _ in others)]
     serving = [asyncio.create_task(server.serve([each])) for server, each in zip(servers, listeners, strict=True)]
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))

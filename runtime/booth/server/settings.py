@@ -11,6 +11,7 @@ MAX_JSON_BYTES = 4 << 20
 MAX_UPLOAD_SECONDS = 12 * 3600
 MAX_UPLOADS = 16  # at once
 START_SECONDS = 30.0
+STALL_SECONDS = 30.0
 
 
 def default_data_folder() -> Path:
@@ -40,3 +41,8 @@ class Settings:
     max_connections: int = 10_000
     max_upload_mb: int = 2048
     idle_seconds: float = 600
+
+    @property
+    def stall_seconds(self) -> float:
+        """For a request's head to come whole, and for each further piece of its body or its response."""
+        return min(STALL_SECONDS, self.idle_seconds)

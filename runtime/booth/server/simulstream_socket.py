@@ -4,13 +4,14 @@ import asyncio
 import json
 from contextlib import suppress
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from booth.errors import BoothError, validating
 from booth.languages import language_code
 from booth.protocol import Error, LanguageName, Start
 from booth.server import sockets
+from booth.server.messages import read_message
 from booth.server.service import Service
 from booth.sessions.session import Session
 
@@ -22,9 +23,10 @@ class _Message(BaseModel):
     end_of_stream: bool = False
 
 
+_MESSAGE = TypeAdapter(_Message)
+
+
 async def serve_simulstream(socket: WebSocket, service: Service) -> None:
-    if socket.url.path.startswith("/v1/"):
-        return await socket.close()  # a misspelt route
     await socket.accept()
     with suppress(WebSocketDisconnect):
         try:
@@ -36,7 +38,6 @@ async def serve_simulstream(socket: WebSocket, service: Service) -> None:
         except BoothError as failure:
             error = Error.of(failure)
         await sockets.close(socket, error)
-    return None
 
 
 class _Connection:
@@ -65,8 +66,8 @@ class _Connection:
         """None at the end of a stream. Settings hold from the next stream on."""
         seconds = self._service.settings.idle_seconds
         while not (isinstance(message := await sockets.receive(self._socket, seconds), bytes) and message):
-            with validating():
-                fields = _Message.model_validate_json(message or "{}").model_dump(exclude_unset=True)
+            said = await read_message(_MESSAGE, message or "{}")
+            fields = said.model_dump(exclude_unset=True)
             self._said = self._said.model_copy(update=fields)
             if fields.get("end_of_stream"):
                 return None

@@ -112,6 +112,8 @@ class Seq2SeqTranslator(Translator):
         request = self.request(asked)
         if len(request.source) > MAX_SOURCE_TOKENS:
             return None
+        if len(request.forced) >= request.limit:  # nothing may follow, and a resumed start can have any length
+            return Hypothesis([], partial(self._render, asked, []))
         decoded = yield from batched(self.decoder.decode_in_bulk if asked.in_bulk else self.decoder.decode, request)
         tokens = without_loops(asked.forced, decoded.tokens, asked.text)
         has_stopped = bool(asked.policy and asked.policy.trusts_stop and decoded.has_ended)

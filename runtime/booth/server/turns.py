@@ -1,0 +1,59 @@
+"""Sharing out the event loop's time among clients that have shown no key."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from heapq import heappop, heappush
+from itertools import count
+
+SHORTEST_REST_SECONDS = 0.002  # timers are no finer
+LONGEST_REST_SECONDS = 0.1  # a longer turn was held up by something else
+
+
+class Turns:
+    """Runs pieces of work one at a time, and rests for as long as they took.
+
+    However many clients wait, a speaker's event is then behind one piece at most, and the scheduler's thread finds the
+    GIL free at least half the time.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[int, int, Callable[[], object]]] = []
+        self._arrivals = count()
+        self._running: asyncio.Task[None] | None = None
+        self._long_turn = asyncio.Lock()
+        self._owed_seconds = 0.0
+
+    def add(self, work: Callable[[], object], rank: int) -> None:
+        """The lowest rank goes first."""
+        heappush(self._waiting, (rank, next(self._arrivals), work))
+        if not self._running:
+            self._running = asyncio.create_task(self._run())
+
+    async def wait(self, rank: int) -> None:
+        has_come = asyncio.Event()
+        self.add(has_come.set, rank)
+        await has_come.wait()
+
+    @asynccontextmanager
+    async def long_turn(self) -> AsyncIterator[None]:
+        """For work that waits on the way, as for the store. It has a line of its own, and holds up no short turn."""
+        async with self._long_turn:
+            began = time.perf_counter()
+            yield
+            await asyncio.sleep(min(time.perf_counter() - began, LONGEST_REST_SECONDS))
+
+    async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            *_, work = heappop(self._waiting)
+            began = time.perf_counter()
+            loop.call_soon(work)  # so that its failure is logged, and ends no other's turn
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)  # the tasks that it woke belong to its turn
+            self._owed_seconds += time.perf_counter() - began
+            if self._owed_seconds >= SHORTEST_REST_SECONDS:
+                await asyncio.sleep(min(self._owed_seconds, LONGEST_REST_SECONDS))
+                self._owed_seconds = 0.0
+        self._running = None
