@@ -44,6 +44,10 @@ room() {
     booth bench room "$libri" --seconds 60
 }
 
+keyless() {
+    booth bench keyless "$libri"
+}
+
 overload() {
     booth bench overload "$libri" "$long" --from en --to fr --seconds 50
 }
@@ -99,7 +103,7 @@ float16() {
     booth bench float16 "$libri" "$long" --from en --to fr
 }
 
-parts="talks live capacity text files routes room overload interfaces soak"
+parts="talks live capacity text files routes room keyless overload interfaces soak"
 parts+=" faithfulness languages glossary settings robustness offline float16"
 for part in ${*:-$parts}; do
     $part

@@ -27,8 +27,6 @@ _YIELDING = AfterValidator(lambda value: value)
 Encoding = Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw"]
 Latency = Literal["low", "balanced", "quality"]
 LanguageName = Annotated[str, Field(max_length=64)]
-RoomId = Annotated[str, Field(max_length=64)]
-Key = Annotated[str, Field(max_length=512)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Term = Annotated[str, Field(max_length=200)]
 GlossaryTable = Annotated[
@@ -120,8 +118,8 @@ class Start(StrictModel):
     channels: int = Field(default=1, ge=1, le=8)
     latency: Latency = "balanced"
     glossary: GlossaryTable = {}
-    room: RoomId | None = None
-    key: Key | None = Field(default=None, repr=False)
+    room: str | None = Field(default=None, max_length=64)
+    key: str | None = Field(default=None, max_length=512, repr=False)
     resume: Resume | None = None
 
     @property

@@ -42,6 +42,30 @@ def room(
 
 
 @load.command()
+def keyless(
+    targets: Targets,
+    dataset: Annotated[str | None, Argument(help="The talk: a manifest or a folder. By default, the sample.")] = None,
+    source: Source = "en",
+    sockets: Annotated[int, Option(min=1, max=4000, help="In each of the large sets.")] = 1000,
+    seconds: Annotated[float, Option(min=2, max=600, help="Of the talk, which is given once for each load.")] = 8,
+    only: Annotated[str, Option(help="Only the loads with this text in their name.")] = "",
+    recognizer: RecognizerName = DEFAULT_RECOGNIZER,
+    translator: TranslatorName = DEFAULT_TRANSLATOR,
+    device: DeviceName = "auto",
+    output: Output = RESULTS,
+) -> None:
+    """Time a speaker's commits while clients without a key send their costliest requests. --to defaults to fr."""
+    from booth_bench.commands import Bench
+    from booth_bench.keyless import measure_keyless
+
+    session = Bench(output, recognizer, translator, device=device)
+    source, codes = session.interpreter.routes.choose(source, split_targets(targets) or ["fr"])
+    talk = session.room_talk(dataset, source, seconds)
+    session.add([measure_keyless(session.own_server, talk, [source, *codes], sockets, only)])
+    session.report()
+
+
+@load.command()
 def overload(
     datasets: Datasets,
     source: Source,

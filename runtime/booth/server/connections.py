@@ -36,8 +36,8 @@ class Connections:
         self._held: dict[Connection, int] = {}  # likewise
         self._held_bytes = 0
 
-    def check_room(self) -> None:
-        if self._free <= 0:
+    def check_place(self, connection: "Connection") -> None:
+        if self._free + (connection in self._trusted) <= 0:
             raise Overloaded(f"All {self._most} connections that this server allows are in use")
 
     def add_stranger(self, connection: "Connection") -> None:
@@ -91,10 +91,10 @@ class Connection(asyncio.BufferedProtocol):
         # Uvicorn copies its state into every scope, also after an upgrade.
         self.protocol: asyncio.Protocol = H11Protocol(app_state=app_state | {STATE_NAME: self}, **options)
         self.is_trusted = False
+        self.is_lost = False
         self._unread = b""
-        self._keyless_bytes = 0  # its rank among the turns, so that a short request passes a flood
+        self._keyless_bytes = 0  # its rank among the turns, so that a short message passes a flood
         self._is_paused = False  # by uvicorn
-        self._is_lost = False
         self._requests = 0  # being served. The next may begin before the last one's handler returns.
         self._deadline: asyncio.TimerHandle | None = None
 
@@ -104,19 +104,20 @@ class Connection(asyncio.BufferedProtocol):
 
     def trust(self) -> None:
         """Its client has shown a key, or needs none."""
-        if not (self.is_trusted or self._is_lost):
+        if not (self.is_trusted or self.is_lost):
             self.is_trusted = True
             self._keyless_bytes = 0
             self.peers.add_trusted(self)
 
     def become_listener(self) -> None:
-        if not self._is_lost:
+        if not self.is_lost:
             self.peers.add_listener(self)
+            self.is_trusted = False
 
-    async def wait_for_turn(self, sent_bytes: int = 0) -> None:
-        if not (self.is_trusted or self._is_lost):
-            self._keyless_bytes += sent_bytes
-            await self.peers.turns.wait(self._keyless_bytes)
+    async def wait_for_turn(self, is_urgent: bool = False) -> None:
+        """For work other than reading. It ranks as a full read, and so behind the short messages that bring keys."""
+        if not (self.is_trusted or self.is_lost):
+            await self.peers.turns.wait(self._keyless_bytes + (0 if is_urgent else KEYLESS_READ_BYTES))
 
     def begin_request(self) -> None:
         self._requests += 1
@@ -134,7 +135,7 @@ class Connection(asyncio.BufferedProtocol):
     def _expect_request(self) -> None:
         """Trust ends with the request, since a proxy may send another client's on the same connection."""
         self.is_trusted = False
-        if not self._is_lost:
+        if not self.is_lost:
             self._deadline = asyncio.get_running_loop().call_later(self.peers.stall_seconds, self.drop)
             self.peers.add_stranger(self)
 
@@ -170,7 +171,7 @@ class Connection(asyncio.BufferedProtocol):
         self._expect_request()
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._is_lost = True
+        self.is_lost = True
         self._cancel_deadline()
         self.peers.remove(self)
         self.protocol.connection_lost(error)

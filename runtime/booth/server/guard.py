@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import re
+from contextlib import suppress
 
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
@@ -16,6 +18,8 @@ from booth.server.settings import MAX_JSON_BYTES, Settings
 
 PROBES = "/healthz", "/readyz"
 PIECE_BYTES = 64 << 10
+
+_ROOM_PATH = re.compile("/v1/rooms/([^/]+)")
 
 log = logging.getLogger(__name__)
 
@@ -42,16 +46,24 @@ class Guard:
         connection = Connection.of(scope)
         connection.begin_request()
         try:
-            if scope["type"] == "http":
-                await connection.wait_for_turn()  # one read may bring a hundred requests
+            self._notice_key(HTTPConnection(scope))
+            if scope["type"] == "websocket":
+                await self._serve(scope, receive, send)
+                return
+            await connection.wait_for_turn(is_urgent=scope["path"] in PROBES)  # one read may bring a hundred requests
+            if connection.is_trusted or not connection.is_lost:
                 exchange = _Exchange(connection, receive, send, self._most_body_bytes(scope))
                 await self._serve(scope, exchange.receive, exchange.send)
-            else:
-                await self._serve(scope, receive, send)
         finally:
             # A speaker may still be sending, and may read the last events long after they were written.
             if scope["type"] == "http" or not connection.is_trusted:
                 connection.end_request()
+
+    def _notice_key(self, request: HTTPConnection) -> None:
+        """So that its client waits for no turn. Each route still checks for the key that it needs."""
+        in_path = _ROOM_PATH.match(request.scope["path"])
+        with suppress(Unauthorized):
+            self._access.authorize(request, room=in_path[1] if in_path else request.query_params.get("room"))
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -67,7 +79,8 @@ class Guard:
     def _check(self, request: HTTPConnection) -> None:
         self._access.check_site(request)
         _check_size(int(request.headers.get("content-length", 0)), self._most_body_bytes(request.scope))
-        Connection.of(request.scope).peers.check_room()
+        connection = Connection.of(request.scope)
+        connection.peers.check_place(connection)
 
     def _most_body_bytes(self, scope: Scope) -> int:
         return self._settings.max_upload_mb << 20 if scope["path"].startswith("/v1/audio/") else MAX_JSON_BYTES
@@ -108,7 +121,7 @@ class _Exchange:
         *starts, last = range(0, len(body) or 1, PIECE_BYTES)
         for start in starts:
             await self._send_or_drop({**message, "body": body[start : start + PIECE_BYTES], "more_body": True})
-            await self._connection.wait_for_turn(PIECE_BYTES)
+            await self._connection.wait_for_turn()
         await self._send_or_drop({**message, "body": body[last:]} if starts else message)
 
     async def _send_or_drop(self, message: Message) -> None:

@@ -43,11 +43,12 @@ async def serve_listener(socket: WebSocket, service: Service) -> None:
 
 async def _listen(socket: WebSocket, fanout: RoomFanout, language: str, after: int | None) -> None:
     listener = DirectSubscriber(socket.scope)
-    turns = Connection.of(socket.scope).peers.turns
+    connection = Connection.of(socket.scope)
     state = fanout.state
     listener.write(state)
     while (history := fanout.recent(language) if after is None else fanout.since(language, after)) is None:
-        async with turns.long_turn():  # the speaker's text waits for the same store
+        async with connection.peers.turns.long_turn():  # the speaker's text waits for the same store
+            await connection.wait_for_turn()
             if listener.has_gone:
                 return
             page, after = await fanout.page(language, after or 0)

@@ -4,38 +4,55 @@ The parser keeps the GIL, so a thread doesn't help it. Its time goes by the numb
 """
 
 import asyncio
-from typing import Any, TypeVar
+import re
+from typing import TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import OnErrorOmit, TypeAdapter
 from pydantic_core import from_json
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from booth.errors import BadMessage, TooLarge, validating
 
 MAX_VALUES = 200_000  # the largest glossary has 170,000
 MAX_CONTAINERS = 50_000  # the longest history has 20,000, and one for each of its words
-SHORT_CHARACTERS = 16 << 10  # checking so many takes about as long as handing them to a thread
+SHORT_BYTES = 16 << 10  # validating so many takes about as long as handing them to a thread
 
 Message = TypeVar("Message")
 
 
-def parse_json(text: str | bytes) -> Any:
-    """Commas and brackets within strings count too, since telling them apart would be parsing."""
-    data = text.encode() if isinstance(text, str) else text
-    if data.count(b",") > MAX_VALUES or data.count(b"[") + data.count(b"{") > MAX_CONTAINERS:
-        raise TooLarge(f"A message may have {MAX_VALUES} values, and {MAX_CONTAINERS} lists and objects")
+class Credentials(TypedDict, total=False):
+    """What says whose a `start` is. A wrong value is left out, since its error would copy all of it."""
+
+    key: OnErrorOmit[str]
+    room: OnErrorOmit[str]
+
+
+_CREDENTIALS = TypeAdapter(Credentials)
+
+
+def read_credentials(text: str) -> Credentials:
+    """It makes no Python object of the other values, which is most of what parsing costs."""
+    if not re.match(r"\s*{", text):
+        return {}
+    with validating():
+        return _CREDENTIALS.validate_json(_bounded(text))
+
+
+async def read_message(kind: TypeAdapter[Message], text: str | bytes) -> Message:
+    data = _bounded(text)
     try:
-        return from_json(data)
+        fields = from_json(data, cache_strings=False)  # `validate_json` would copy the input into each of its errors
     except ValueError as error:
         raise BadMessage(f"Invalid JSON: {error}") from error
-
-
-async def validate(kind: TypeAdapter[Message], fields: Any, characters: int) -> Message:
-    """`characters` is the length of the text that gave the fields."""
     with validating():
-        if characters <= SHORT_CHARACTERS:
+        if len(data) <= SHORT_BYTES:
             return kind.validate_python(fields)
         return await asyncio.to_thread(kind.validate_python, fields)
 
 
-async def read_message(kind: TypeAdapter[Message], text: str | bytes) -> Message:
-    return await validate(kind, parse_json(text), len(text))
+def _bounded(text: str | bytes) -> bytes:
+    """Commas and brackets within strings count too, since telling them apart would be parsing."""
+    data = text.encode() if isinstance(text, str) else text
+    if data.count(b",") > MAX_VALUES or data.count(b"[") + data.count(b"{") > MAX_CONTAINERS:
+        raise TooLarge(f"A message may have {MAX_VALUES} values, and {MAX_CONTAINERS} lists and objects")
+    return data

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from booth.errors import BadMessage, BoothError, CannotResume, Unauthorized, validating
+from booth.errors import BadMessage, BoothError, CannotResume
 from booth.languages import language_code
 from booth.pipeline.stream import Past, Stream
-from booth.protocol import KEEPALIVE_SECONDS, Control, Done, Error, Key, Ready, RoomId, Start, recent_commits
+from booth.protocol import KEEPALIVE_SECONDS, Control, Done, Error, Ready, Start, recent_commits
 from booth.server import sockets
 from booth.server.access import Access
-from booth.server.messages import parse_json, read_message, validate
+from booth.server.messages import read_credentials, read_message
 from booth.server.service import Service
 from booth.server.settings import START_SECONDS
 from booth.sessions.session import Session, State
@@ -24,32 +24,22 @@ GOODBYES = 1000, 1001  # the close codes of a client that won't be back
 _MESSAGE: TypeAdapter[Start | Control] = TypeAdapter(Annotated[Start | Control, Field(discriminator="type")])
 
 
-class _Credentials(BaseModel):
-    """All of `Start` that is looked at before the key is checked."""
-
-    key: Key | None = None
-    room: RoomId | None = None
-
-
 async def _receive(socket: WebSocket, seconds: float | None) -> bytes | Start | Control:
     message = await sockets.receive(socket, seconds)
     return message if isinstance(message, bytes) else await read_message(_MESSAGE, message)
 
 
 async def _authorized_start(socket: WebSocket, access: Access) -> Start:
-    with suppress(Unauthorized):
-        access.authorize(socket)  # with the key in a header, a long `start` needn't wait its turns
     text = await sockets.receive(socket, START_SECONDS)
     if isinstance(text, bytes):
         raise BadMessage("The first message must be start, not audio")
-    fields = parse_json(text)
-    with validating():
-        given = _Credentials.model_validate(fields if isinstance(fields, dict) else {})
-    access.authorize(socket, given.key, given.room, always=given.room is not None)
-    message = await validate(_MESSAGE, fields, len(text))
-    if not isinstance(message, Start):
-        raise BadMessage(f"The first message must be start, not {message.type}")
-    return message
+    access.authorize(socket, **read_credentials(text))
+    start = await read_message(_MESSAGE, text)
+    if not isinstance(start, Start):
+        raise BadMessage(f"The first message must be start, not {start.type}")
+    # A room needs its key even on loopback.
+    access.authorize(socket, start.key, start.room, always=start.room is not None)
+    return start
 
 
 async def serve_stream(socket: WebSocket, service: Service) -> None:

@@ -4,67 +4,78 @@ import asyncio
 import json
 import random
 import socket
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from urllib.parse import urlsplit
 
 import httpx
-import psutil
 import pytest
 import websockets
 
+from booth.families.t5.translator import T5Translator
+from booth.inference.bundle import Bundle
+from booth.inference.devices import CPU
+from booth.inference.placement import PlacedBundle
+from booth.jobs import complete
+from booth.translation.translator import TranslationRequest
 from booth_bench.servers import booth_server
 from booth_bench.soak import read_metrics
 from booth_client import ServerError, connect
 from tests.helpers import pcm16, write_media
+from tests.sockets import MIB, START, cap_memory, dial, mutated, outcome
 from tests.talks import new_room, speak, until
-
-START = {"type": "start", "source": "en"}
-MIB = 1 << 20
 
 
 @pytest.fixture(scope="module")
 def capped(tiny_options):
     limits = "--max-upload-mb", "1", "--max-connections", "100", "--idle-seconds", "2"
     with booth_server(*tiny_options, *limits) as server:
-        server.process.rlimit(psutil.RLIMIT_DATA, (server.process.memory_info().data + 700 * MIB,) * 2)
+        cap_memory(server, 700 * MIB)
         yield server
         assert "Traceback" not in server.printed(), server.printed()[-5000:]
 
 
-def dial(server, path="/v1/stream"):
-    return websockets.connect(server.url.replace("http", "ws") + path, max_size=None, compression=None)
-
-
-async def outcome(server, *messages, path="/v1/stream"):
-    """The last event, and the close code."""
-    last = {}
-    async with asyncio.timeout(30), dial(server, path) as opened:
-        with suppress(websockets.ConnectionClosed):
-            for message in messages:
-                await opened.send(json.dumps(message) if isinstance(message, dict) else message)
-        with suppress(websockets.ConnectionClosed):
-            async for message in opened:
-                last = json.loads(message)
-    return last, opened.close_code
-
-
 @pytest.mark.parametrize(
-    ("message", "cause"),
+    ("message", "code", "cause"),
     [
-        (START | {"sample_rate": 192_001}, "sample_rate"),
-        (START | {"channels": 9}, "channels"),
-        (START | {"targets": ["fr"] * 33}, "targets"),
-        (START | {"glossary": {"fr": {f"term {number}": None for number in range(5001)}}}, "5000"),
-        (START | {"glossary": {"fr": {"term": "x" * 201}}}, "200"),
-        (START | {"glossary": {"Elvish!": {}}}, "no language"),
-        (START | {"source": "x" * 5 * MIB}, "4 MiB"),
-        (START | {"resume": {"stream_id": "gone", "samples": 0, "after": 0}}, "no longer has"),
-        (START, "Nothing came for 2 s"),
+        (START | {"sample_rate": 192_001}, "bad_message", "sample_rate"),
+        (START | {"channels": 9}, "bad_message", "channels"),
+        (START | {"targets": ["fr"] * 33}, "too_large", "targets"),
+        (START | {"glossary": {"fr": {f"term {number}": None for number in range(5001)}}}, "too_large", "5000"),
+        (START | {"glossary": {"fr": {"term": "x" * 201}}}, "too_large", "200"),
+        (START | {"glossary": {"Elvish!": {}}}, "bad_message", "no language"),
+        (START | {"source": "x" * 5 * MIB}, "too_large", "4 MiB"),
+        (START | {"resume": {"stream_id": "gone", "samples": 0, "after": 0}}, "cannot_resume", "no longer has"),
+        (START, "idle_timeout", "Nothing came for 2 s"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-async def test_a_stream_past_a_limit_is_refused(capped, message, cause):
-    assert cause in (await outcome(capped, message))[0]["message"]
+async def test_a_stream_past_a_limit_is_refused(capped, message, code, cause):
+    error, _ = await outcome(capped, message)
+    assert error["code"] == code
+    assert cause in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [(" 漢" * 1900, "too_large"), (" 漢" * 1000, "done"), ("漢" * 3900, "done")],
+    ids=["too many words", "the most words", "no spaces"],
+)
+async def test_an_open_translation_of_any_length_is_resumed_or_refused_under_the_cap(capped, text, last):
+    said = {"segment": 0, "draft": "", "final": False, "start": 0, "end": 1}
+    history = [said | {"language": "en", "commit": "So we"}, said | {"language": "fr", "commit": text}]
+    resume = {"stream_id": "gone", "samples": 16_000, "after": 2, "history": history}
+    event, _ = await outcome(capped, START | {"targets": ["fr"], "resume": resume}, {"type": "end"})
+    assert event.get("code", event["type"]) == last
+
+
+def test_a_forced_start_that_nothing_may_follow_is_not_decoded(tiny_bundles, monkeypatch):
+    translator = T5Translator(PlacedBundle(Bundle.open(tiny_bundles["translator"]), CPU))
+    asked = []
+    decode = translator.decoder.decode
+    monkeypatch.setattr(translator.decoder, "decode", lambda requests: asked.extend(requests) or decode(requests))
+    for length in 3, 900:
+        complete(translator.translate(TranslationRequest("So we went home.", "en", "fr", [5] * length)))
+    assert {len(request.forced) for request in asked} == {3}
 
 
 async def test_a_message_past_16_mib_closes_the_socket(capped):
@@ -123,27 +134,11 @@ async def test_streams_are_admitted_by_the_measured_load(tiny_options, sample):
             assert read_metrics(server)["booth_refusals_total"] == 2
 
 
-def _value(choose, depth=0):
-    plain = [None, True, -1, 0, 1, 2**70, 1e308, "", "en", "fr", "auto", "*", "\0", "\ud800", "é" * 300, "end", "start"]
-    if depth > 1 or choose.random() < 0.7:
-        return choose.choice(plain)
-    items = [_value(choose, depth + 1) for _ in range(choose.randrange(3))]
-    return items if choose.random() < 0.5 else {str(_value(choose, 2)): item for item in items}
-
-
-def _mutated(choose, message):
-    if not isinstance(message, dict | list) or not message or choose.random() < 0.1:
-        return _value(choose)
-    message, place = message.copy(), choose.choice(list(message) if isinstance(message, dict) else range(len(message)))
-    message[place] = _mutated(choose, message[place])
-    return message
-
-
 def _message(choose, valid, audio):
     message, roll = choose.choice(valid), choose.random()
     if roll < 0.2:
         return choose.choice([audio[: choose.randrange(len(audio))], choose.randbytes(choose.randrange(99))])
-    text = json.dumps(message if roll < 0.5 else _mutated(choose, message))
+    text = json.dumps(message if roll < 0.5 else mutated(choose, message))
     return text[: choose.randrange(len(text))] if roll > 0.95 else text
 
 
@@ -175,10 +170,10 @@ async def test_ten_thousand_malformed_or_misordered_messages(capped, sample):
     async def converse(seed):
         path, openings, others, ending = (choose := random.Random(seed)).choice(protocols + protocols[:1])
         opening = choose.choice(openings)
-        messages = [json.dumps(opening if choose.random() < 0.5 else _mutated(choose, opening)), audio]
+        messages = [json.dumps(opening if choose.random() < 0.5 else mutated(choose, opening)), audio]
         messages += [_message(choose, [*openings, *others * 3, ending], audio) for _ in range(8)]
         last, code = await outcome(capped, *messages, ending, path=path)
-        assert code in (1000, 1008, 1013), (seed, last)
+        assert code in (1000, 1008, 1009, 1013), (seed, last)
 
     for first in range(0, 1000, 4):
         await asyncio.gather(*map(converse, range(first, first + 4)))
