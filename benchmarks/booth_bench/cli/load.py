@@ -55,12 +55,15 @@ def keyless(
     output: Output = RESULTS,
 ) -> None:
     """Time a speaker's commits while clients without a key send their costliest requests. --to defaults to fr."""
+    from booth.audio.features import SAMPLE_RATE
     from booth_bench.commands import Bench
+    from booth_bench.datasets import Recording
     from booth_bench.keyless import measure_keyless
 
     session = Bench(output, recognizer, translator, device=device)
     source, codes = session.interpreter.routes.choose(source, split_targets(targets) or ["fr"])
-    talk = session.room_talk(dataset, source, seconds)
+    utterances = session.room_talk(dataset, source, seconds)  # whole ones, which may be far longer
+    talk = Recording(utterances.name, utterances.samples[: round(seconds * SAMPLE_RATE)], [])
     session.add([measure_keyless(session.own_server, talk, [source, *codes], sockets, only)])
     session.report()
 
