@@ -8,11 +8,13 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from booth.errors import BadMessage, BoothError, CannotResume, validating
+from booth.errors import BadMessage, BoothError, CannotResume
 from booth.languages import language_code
 from booth.pipeline.stream import Past, Stream
 from booth.protocol import KEEPALIVE_SECONDS, Control, Done, Error, Ready, Start, recent_commits
 from booth.server import sockets
+from booth.server.access import Access
+from booth.server.messages import read_credentials, read_message
 from booth.server.service import Service
 from booth.server.settings import START_SECONDS
 from booth.sessions.session import Session, State
@@ -24,17 +26,27 @@ _MESSAGE: TypeAdapter[Start | Control] = TypeAdapter(Annotated[Start | Control, 
 
 async def _receive(socket: WebSocket, seconds: float | None) -> bytes | Start | Control:
     message = await sockets.receive(socket, seconds)
-    with validating():
-        return message if isinstance(message, bytes) else _MESSAGE.validate_json(message)
+    return message if isinstance(message, bytes) else await read_message(_MESSAGE, message)
+
+
+async def _authorized_start(socket: WebSocket, access: Access) -> Start:
+    text = await sockets.receive(socket, START_SECONDS)
+    if isinstance(text, bytes):
+        raise BadMessage("The first message must be start, not audio")
+    access.authorize(socket, **read_credentials(text))
+    start = await read_message(_MESSAGE, text)
+    if not isinstance(start, Start):
+        raise BadMessage(f"The first message must be start, not {start.type}")
+    # A room needs its key even on loopback.
+    access.authorize(socket, start.key, start.room, always=start.room is not None)
+    return start
 
 
 async def serve_stream(socket: WebSocket, service: Service) -> None:
     await socket.accept()
     with suppress(WebSocketDisconnect):
         try:
-            if not isinstance(start := await _receive(socket, START_SECONDS), Start):
-                raise BadMessage(f"The first message must be start, not {getattr(start, 'type', 'audio')}")
-            service.access.authorize(socket, start.key, start.room, always=start.room is not None)
+            start = await _authorized_start(socket, service.access)
             await service.loaded.wait()
             session = await (service.floor.enter(start) if start.room is not None else _open(start, service))
         except BoothError as error:
