@@ -3,6 +3,7 @@
 Their speech is a tone for each word, and their translation writes each word backwards.
 """
 
+import time
 from itertools import groupby
 
 import numpy as np
@@ -25,6 +26,7 @@ CLOSERS = ["hares.", "toads.", "wrens."]
 BREAKS_RECOGNIZER = "static"
 BREAKS_TRANSLATOR = "jargon"
 WORDS = [*OPENERS, *MIDDLES, *CLOSERS, BREAKS_RECOGNIZER, BREAKS_TRANSLATOR]
+SLOW_MARK = "slow"  # while its bundle has a file of this name, the recognizer takes a second for each clip
 LOWEST_HERTZ = 200
 STEP_HERTZ = 25
 TONE_FRAMES = 3
@@ -61,8 +63,9 @@ class ToyRecognizer(Recognizer, Reader, LanguageIdentifier):
     most_frames = 200
     has_exact_times = True
 
-    def __init__(self):
+    def __init__(self, folder):
         self.batches = []  # their sizes
+        self._slow_mark = folder / SLOW_MARK
 
     def reader(self, language, terms):
         return self
@@ -80,6 +83,8 @@ class ToyRecognizer(Recognizer, Reader, LanguageIdentifier):
 
     def _recognize(self, clips):
         self.batches.append(len(clips))
+        if self._slow_mark.exists():
+            time.sleep(len(clips))
         return [list(self._words(frames)) for frames in clips]
 
     def _words(self, frames):
@@ -124,7 +129,7 @@ class RemoteTranslator(ToyTranslator):
 
 
 def _load_recognizer(placed, slots):
-    recognizer = ToyRecognizer()
+    recognizer = ToyRecognizer(placed.bundle.folder)
     return Roles(recognizer=recognizer, identifier=recognizer)
 
 

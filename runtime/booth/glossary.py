@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from booth.errors import BadFile, BadMessage, UnsupportedLanguage, explain
+from booth.errors import BadFile, BadMessage, TooLarge, UnsupportedLanguage, explain
 from booth.languages import AUTO, LONGEST_SPELLING, is_language, language_code
 from booth.protocol import EVERY_LANGUAGE, MAX_TERMS, GlossaryTable
 from booth.text.controls import without_controls
@@ -73,7 +73,7 @@ class Glossary:
             self._pairs.setdefault(code, {}).update(tidied)
             terms |= tidied
             if len(terms) > MAX_TERMS:
-                raise BadMessage(f"The glossary may have {MAX_TERMS} terms at most")
+                raise TooLarge(f"The glossary may have {MAX_TERMS} terms at most")
         self.terms = list(terms)
 
     def pairs(self, target: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from booth.errors import BadFile, BadMessage
+from booth.errors import BadFile, TooLarge
 from booth.families.transducer.biasing import TermBias
 from booth.glossary import Glossary, read_glossary
 from booth.translation.terms import Terms
@@ -74,7 +74,7 @@ def test_each_kind_of_untidy_term_is_tidied(term):
 
 def test_terms_are_counted_over_all_languages():
     table = {code: {f"{code} {number}": None for number in range(3000)} for code in ("fr", "de")}
-    with pytest.raises(BadMessage, match="5000 terms"):
+    with pytest.raises(TooLarge, match="5000 terms"):
         Glossary(table)
 
 

@@ -1,6 +1,5 @@
 """The server's routes."""
 
-import asyncio
 from functools import cache, partial
 from typing import Any
 
@@ -16,9 +15,9 @@ from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from booth.errors import BadMessage, BoothError, MethodNotAllowed, NotFound, explain
-from booth.glossary import parse_glossary
 from booth.languages import language_name
 from booth.protocol import Error
+from booth.server.glossary_routes import glossary_routes
 from booth.server.guard import Guard, error_response
 from booth.server.listen_socket import serve_listener
 from booth.server.openai_files import openai_routes
@@ -111,14 +110,7 @@ def build_app(service: Service) -> ASGIApp:
     def languages() -> Response:
         return Response(described(), media_type="application/json")
 
-    @app.post("/v1/glossary")
-    async def glossary(request: Request, source: str, room: str | None = None, details: bool = False) -> dict[str, Any]:
-        service.access.authorize(request, room=room)
-        parsed = await asyncio.to_thread(parse_glossary, await request.body(), source)
-        if details:
-            return {"table": parsed.table, "text": parsed.sheet.as_csv(), "notices": parsed.notices}
-        return parsed.table
-
+    app.include_router(glossary_routes(service))
     app.include_router(room_routes(service))
     app.include_router(openai_routes(service))
     app.router.routes[:0] = [WebSocketRoute(path, partial(serve, service=service)) for path, serve in SOCKETS.items()]
