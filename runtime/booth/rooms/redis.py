@@ -16,7 +16,7 @@ from redis.exceptions import RedisError
 
 from booth.errors import BadFile, BoothError, Replaced, Unavailable, UnknownRoom
 from booth.rooms.room import CHANGED, Message, Room, logged
-from booth.rooms.store import FORMAT_VERSION
+from booth.rooms.store import FORMAT_VERSION, Page
 
 ROOMS = "booth:rooms"
 FORMAT = "booth:format"
@@ -27,30 +27,58 @@ PAGE_MESSAGES = 1000  # of the log at a time, for a follower that fell behind
 
 # Keys: the rooms, the counter, the log, the live stream. Arguments: the room, the token ("" for none, "-" for a room
 # that is gone), the live stream's length, then each message with what the log keeps of it.
+#
+# Redis may lose its last writes, the counter among them. Numbers that keep up with the room's age in milliseconds never
+# go back, since a room uses fewer than that. So they have gaps, and each live entry names the one before it.
 PUBLISH = """
 local record = redis.call('HGET', KEYS[1], ARGV[1])
+local age = 0
 if ARGV[2] ~= '-' then
     if not record then return 'unknown' end
-    local speaker = cjson.decode(record).speaker
-    if ARGV[2] ~= '' and (speaker == cjson.null or speaker.token ~= ARGV[2]) then return 'replaced' end
+    local room = cjson.decode(record)
+    if ARGV[2] ~= '' and (room.speaker == cjson.null or room.speaker.token ~= ARGV[2]) then return 'replaced' end
+    local now = redis.call('TIME')
+    age = math.floor((now[1] - room.created) * 1000 + now[2] / 1000)
 end
+local previous = redis.call('GET', KEYS[2]) or '0'
 local seqs = {}
 for index = 4, #ARGV, 2 do
-    local seq = redis.call('INCR', KEYS[2])
+    local seq = string.format('%d', math.max(previous + 1, age))
+    redis.call('SET', KEYS[2], seq)
     if ARGV[index + 1] ~= '' then redis.call('XADD', KEYS[3], seq .. '-0', 'message', ARGV[index + 1]) end
-    redis.call('XADD', KEYS[4], 'MAXLEN', '~', ARGV[3], seq .. '-0', 'message', ARGV[index])
-    seqs[#seqs + 1] = seq
+    redis.call('XADD', KEYS[4], 'MAXLEN', '~', ARGV[3], seq .. '-0', 'message', ARGV[index], 'previous', previous)
+    seqs[#seqs + 1] = tonumber(seq)
+    previous = seq
 end
 return seqs
 """
+# Key: the log. Arguments: the command that reads a range, its two ends, and the count. Redis joins the entries, because
+# parsing its reply for each one would hold up the event loop.
+PAGE = """
+local entries = redis.call(ARGV[1], KEYS[1], ARGV[2], ARGV[3], 'COUNT', ARGV[4])
+local messages = {}
+local seq = false
+for index, entry in ipairs(entries) do
+    seq = string.match(entry[1], '%d+')
+    messages[index] = string.sub(entry[2][2], 1, -2) .. ', "seq": ' .. seq .. '}'
+end
+return {'[' .. table.concat(messages, ',') .. ']', seq}
+"""
+
+Entry = tuple[str, dict[str, str]]
 
 
 def _key(room_id: str, part: str) -> str:
     return f"booth:room:{room_id}:{part}"
 
 
-def _messages(entries: list[tuple[str, dict[str, str]]]) -> list[Message]:
-    return [json.loads(fields["message"]) | {"seq": int(entry.partition("-")[0])} for entry, fields in entries]
+def _seq(entry: Entry) -> int:
+    return int(entry[0].partition("-")[0])
+
+
+def _previous(entry: Entry) -> int:
+    """An entry that doesn't say so has no gap before it."""
+    return int(entry[1].get("previous", _seq(entry) - 1))
 
 
 def _room(record: str | None) -> Room:
@@ -77,7 +105,8 @@ class RedisStore:
             )
         except ValueError as error:
             raise BoothError(f"--redis is not a Redis URL: {error}") from error
-        self._script = self._client.register_script(PUBLISH)
+        self._publish = self._client.register_script(PUBLISH)
+        self._page = self._client.register_script(PAGE)
         self._server = uuid.uuid4().hex
 
     @contextmanager
@@ -101,6 +130,9 @@ class RedisStore:
     async def check(self) -> None:
         with self._redis() as redis:
             await redis.ping()
+
+    async def confirm(self) -> None:
+        """A change that Redis refuses has raised already."""
 
     async def create(self, room: Room) -> None:
         with self._redis() as redis:
@@ -132,7 +164,7 @@ class RedisStore:
             if not await redis.hdel(ROOMS, room_id):
                 raise UnknownRoom
             seq, log, live, notes = (_key(room_id, part) for part in ("seq", "log", "live", "notes"))
-            await redis.delete(log, notes)
+            await redis.unlink(log, notes)  # which frees a long log in the background
             await self.publish(room_id, [CHANGED], token="-")
             await redis.pipeline().xtrim(live, 1, approximate=False).expire(live, 60).delete(seq).execute()
 
@@ -140,18 +172,24 @@ class RedisStore:
         forms = [json.dumps(form) if form else "" for message in messages for form in (message, logged(message))]
         keys = [ROOMS, *(_key(room_id, part) for part in ("seq", "log", "live"))]
         with self._redis():
-            seqs = await self._script(keys, [room_id, token or "", LIVE_MESSAGES, *forms])
+            seqs = await self._publish(keys, [room_id, token or "", LIVE_MESSAGES, *forms])
         if isinstance(seqs, str):
             raise UnknownRoom if seqs == "unknown" else Replaced
         return list(seqs)
 
     async def read(self, room_id: str, after: int, count: int) -> list[Message]:
-        with self._redis() as redis:
-            return _messages(await redis.xrange(_key(room_id, "log"), f"{after + 1}-0", "+", count))
+        return (await self.page(room_id, after, count)).messages()
+
+    async def page(self, room_id: str, after: int, count: int) -> Page:
+        with self._redis():
+            text, last_seq = await self._page([_key(room_id, "log")], ["XRANGE", f"{after + 1}-0", "+", count])
+        return Page(text, int(last_seq or after))
 
     async def tail(self, room_id: str, count: int) -> list[Message]:
-        with self._redis() as redis:
-            return _messages(await redis.xrevrange(_key(room_id, "log"), count=count))[::-1]
+        with self._redis():
+            text, _ = await self._page([_key(room_id, "log")], ["XREVRANGE", "+", "-", count])
+        newest_first: list[Message] = json.loads(text)
+        return newest_first[::-1]
 
     @asynccontextmanager
     async def follow(self, room_id: str) -> AsyncIterator[AsyncIterator[list[Message]]]:
@@ -180,20 +218,31 @@ class RedisStore:
         return dict(total)
 
     async def _batches(self, room_id: str, seq: int) -> AsyncIterator[list[Message]]:
+        was_cut_off = False
         while True:
             try:
-                with self._redis() as redis:
-                    streams = await redis.xread({_key(room_id, "live"): f"{seq}-0"}, block=BLOCK_SECONDS * 1000)
-                messages = _messages(streams[0][1]) if streams else []
-                if messages and (first := messages[0]["seq"]) > seq + 1:  # the live stream has moved on without us
-                    missed = [each for each in await self.read(room_id, seq, PAGE_MESSAGES) if each["seq"] < first]
-                    if len(missed) == PAGE_MESSAGES:
-                        messages = [*missed, CHANGED | {"seq": missed[-1]["seq"]}]
-                    else:
-                        messages = [*missed, CHANGED | {"seq": first - 1}, *messages]
+                messages = await self._next_batch(room_id, seq)
             except Unavailable:
+                was_cut_off = True
                 await asyncio.sleep(Unavailable.retry_after or 0)
                 continue
+            if was_cut_off and not messages:  # Redis may be back with an older record, or with none
+                messages = [CHANGED | {"seq": seq}]
+            was_cut_off = False
             if messages:
                 seq = messages[-1]["seq"]
                 yield messages
+
+    async def _next_batch(self, room_id: str, seq: int) -> list[Message]:
+        with self._redis() as redis:
+            streams = await redis.xread({_key(room_id, "live"): f"{seq}-0"}, block=BLOCK_SECONDS * 1000)
+        entries: list[Entry] = streams[0][1] if streams else []
+        messages = [json.loads(entry[1]["message"]) | {"seq": _seq(entry)} for entry in entries]
+        if not entries or _previous(entries[0]) == seq:
+            return messages
+        # The live stream has moved on without us, or Redis has lost what we last got.
+        first = _seq(entries[0])
+        missed = [each for each in await self.read(room_id, seq, PAGE_MESSAGES) if each["seq"] < first]
+        if len(missed) == PAGE_MESSAGES:
+            return [*missed, CHANGED | {"seq": missed[-1]["seq"]}]
+        return [*missed, CHANGED | {"seq": first - 1}, *messages]

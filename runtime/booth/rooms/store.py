@@ -1,12 +1,24 @@
 """What a store of rooms must do. Calls on a room that isn't there raise `UnknownRoom`."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from booth.rooms.room import Message, Room
 
 FORMAT_VERSION = 1
+
+
+class Page(NamedTuple):
+    """A run of a log's messages that is not yet parsed, so that it costs little to pass on."""
+
+    text: str  # a JSON array
+    last_seq: int  # from which to read on. Past the log's end, it is the one that was read from.
+
+    def messages(self) -> list[Message]:
+        messages: list[Message] = json.loads(self.text)
+        return messages
 
 
 class RoomStore(Protocol):
@@ -18,12 +30,17 @@ class RoomStore(Protocol):
 
     async def open(self) -> None: ...
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Raises where anything could not be saved."""
 
     async def check(self) -> None:
         """Raises where it can't serve, and tries again to save what it couldn't."""
 
-    async def create(self, room: Room) -> None: ...
+    async def confirm(self) -> None:
+        """Raises unless every change so far would outlast a restart."""
+
+    async def create(self, room: Room) -> None:
+        """Raises where the room can't be saved, and then there is none."""
 
     async def get(self, room_id: str) -> Room: ...
 
@@ -42,6 +59,9 @@ class RoomStore(Protocol):
 
     async def read(self, room_id: str, after: int, count: int) -> list[Message]:
         """The log's first messages after a `seq`."""
+
+    async def page(self, room_id: str, after: int, count: int) -> Page:
+        """The same, unparsed."""
 
     async def tail(self, room_id: str, count: int) -> list[Message]:
         """The log's last messages."""
