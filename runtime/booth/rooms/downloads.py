@@ -2,23 +2,29 @@
 
 import asyncio
 import json
+import time
 from collections import defaultdict
-from dataclasses import replace
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
-from booth.errors import Overloaded
+from booth.errors import Overloaded, Unavailable
 from booth.interpreter import Interpreter
-from booth.languages import ENGLISH
 from booth.protocol import GlossaryTable
-from booth.rooms.room import Message, Room, texts
+from booth.rooms import transcripts
 from booth.rooms.store import RoomStore
+from booth.rooms.transcripts import File, Gap
+from booth.rooms.worker import Worker
 from booth.scheduling.scheduler import Scheduler
-from booth.text.segments import Segment, add_commit
+from booth.text.formats import Format
 
 PAGE_MESSAGES = 1000
-CHORE_SENTENCES = 6  # live streams wait while these are translated
+CHORE_SENTENCES = 6  # beside live streams, which wait for a chore, it has only one
 PATIENCE_SECONDS = 50  # under a proxy's usual minute
-KEPT_LOGS = 4
+KEPT_FILES = 64
+KEPT_BYTES = 64 << 20
 
 
 async def read_glossary_note(store: RoomStore, room_id: str, source: str) -> GlossaryTable:
@@ -26,88 +32,112 @@ async def read_glossary_note(store: RoomStore, room_id: str, source: str) -> Glo
     return table
 
 
-class _Log:
-    """A room's log as segments, which is read on from where it stopped."""
+class _Written(NamedTuple):
+    """A file, and the state of the room that it shows."""
 
-    def __init__(self) -> None:
-        self.lock = asyncio.Lock()
-        self.seq = 0
-        self.segments: dict[str, dict[int, list[Segment]]] = defaultdict(lambda: defaultdict(list))
-        self.finished: set[tuple[str, int]] = set()
-        self.sources: dict[int, str] = {}
-
-    def add(self, messages: list[Message]) -> None:
-        self.seq = messages[-1]["seq"]
-        for event in texts(messages):
-            add_commit(self.segments[event.language][event.segment], event)
-            if event.words:
-                self.sources[event.segment] = event.language
-            if event.final:
-                self.finished.add((event.language, event.segment))
-
-    def segment(self, language: str, number: int) -> Segment | None:
-        return next(iter(self.segments[language].get(number, [])), None)
+    file: File
+    hidden: list[int]
+    seq: int
+    read_at: float  # it has all that was logged before this time
 
 
 class Downloads:
-    """The source of rooms' transcripts and subtitles. It caches the logs that were last read."""
+    """The source of rooms' transcripts and subtitles. A worker process writes them, and the last ones are kept."""
 
     def __init__(self, store: RoomStore, interpreter: Interpreter, scheduler: Scheduler) -> None:
         self._store = store
         self._interpreter = interpreter
         self._scheduler = scheduler
-        self._logs: dict[str, _Log] = {}  # the longest unused first
+        self._worker = Worker()
+        self._worker_lock = asyncio.Lock()
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()  # by room and language
+        self._written: dict[tuple[str, str, Format], _Written] = {}  # the longest unused first
+        self._can_translate = cache(lambda source, target: bool(interpreter.routes.route(source, target, spoken=False)))
 
-    def forget(self, room_id: str) -> None:
-        self._logs.pop(room_id, None)
+    async def forget(self, room_id: str) -> None:
+        async with self._worker_lock:
+            self._written = {key: written for key, written in self._written.items() if key[0] != room_id}
+            if self._worker.is_started:
+                with suppress(Unavailable):  # a worker that has stopped holds nothing
+                    await self._worker.run(transcripts.forget, room_id)
 
-    async def segments(self, room: Room, language: str) -> list[Segment]:
-        log = self._logs.pop(room.id, _Log())
-        self._logs[room.id] = log
-        if len(self._logs) > KEPT_LOGS:
-            self.forget(next(iter(self._logs)))
+    async def file(self, room_id: str, language: str, kind: Format) -> File:
+        """Those who ask at the same time share one. Cancelling it stops the translating, and keeps what is done."""
+        asked_at = time.monotonic()
+        key = room_id, language, kind
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS), log.lock:
-                while page := await self._store.read(room.id, log.seq, PAGE_MESSAGES):
-                    log.add(page)
-                numbers = sorted(log.sources.keys() - set(room.hidden))
-                filled = await self._fill(room, log, language, numbers)
+            async with (
+                asyncio.timeout(PATIENCE_SECONDS) as patience,
+                self._locks.setdefault((room_id, language), asyncio.Lock()),
+            ):
+                written = self._written.get(key)
+                while not (written and await self._is_current(room_id, written, asked_at)):
+                    written = await self._write(room_id, language, kind, patience)
         except TimeoutError:
             raise Overloaded("The earlier part of the talk is still being translated. Ask again to go on.") from None
-        segments = []
-        for number in numbers:
-            segment = log.segment(language, number)
-            spoken = log.segment(log.sources[number], number)
-            if spoken and (text := filled.get(str(number))):
-                segment = replace(spoken, text=text, words=[])
-            if segment and segment.text:
-                segments.append(segment)
-        return segments
+        self._keep(key, written)
+        return written.file
 
-    async def _fill(self, room: Room, log: _Log, language: str, numbers: list[int]) -> dict[str, str]:
+    async def _is_current(self, room_id: str, written: _Written, asked_at: float) -> bool:
+        if (await self._store.get(room_id)).hidden != written.hidden:
+            return False
+        return written.read_at >= asked_at or not await self._store.read(room_id, written.seq, 1)
+
+    def _keep(self, key: tuple[str, str, Format], written: _Written) -> None:
+        kept = self._written
+        kept.pop(key, None)
+        kept[key] = written
+        while len(kept) > KEPT_FILES or sum(len(each.file.data) for each in kept.values()) > KEPT_BYTES:
+            del kept[next(iter(kept))]
+
+    async def _write(self, room_id: str, language: str, kind: Format, patience: asyncio.Timeout) -> _Written:
+        read_at = time.monotonic()
+        hidden = (await self._store.get(room_id)).hidden
+        async with self._opened(room_id) as seq:
+            gaps = await self._worker.run(transcripts.gaps, room_id, language, hidden)
+        translations = await self._fill(room_id, language, gaps)
+        patience.reschedule(None)  # the next request could go on with the work above, but not with what follows
+        async with self._opened(room_id, up_to=seq):
+            file = await self._worker.run(transcripts.write, room_id, language, kind, hidden, translations)
+        return _Written(file, hidden, seq, read_at)
+
+    @asynccontextmanager
+    async def _opened(self, room_id: str, up_to: int | None = None) -> AsyncIterator[int]:
+        """Takes the worker, once it has the room's log at least that far, or whole. Gives the `seq` that it reaches."""
+        async with self._worker_lock:
+            seq = await self._worker.run(transcripts.open_log, room_id)
+            while up_to is None or seq < up_to:
+                page = await self._store.page(room_id, seq, PAGE_MESSAGES)
+                if page.last_seq == seq:
+                    break
+                await self._worker.run(transcripts.add, room_id, page)
+                seq = page.last_seq
+            yield seq
+
+    async def _fill(self, room_id: str, language: str, gaps: list[Gap]) -> dict[str, str]:
         """The translations that the log lacks, by segment number. Those of final segments are kept beside it."""
         note = f"translations {language}"
-        kept: dict[str, str] = json.loads(await self._store.note(room.id, note) or "{}")
-        wanted: dict[str, list[Segment]] = defaultdict(list)
-        for number in numbers:
-            if (language, number) not in log.finished and str(number) not in kept and language != log.sources[number]:
-                is_readable = self._interpreter.routes.route(log.sources[number], language, spoken=False)
-                source = log.sources[number] if is_readable else ENGLISH
-                if (segment := log.segment(source, number)) and self._interpreter.routes.route(source, language, False):
-                    wanted[source].append(segment)
+        kept: dict[str, str] = json.loads(await self._store.note(room_id, note) or "{}")
+        wanted: dict[str, list[Gap]] = defaultdict(list)
+        for gap in gaps:
+            source = next((code for code in gap.texts if self._can_translate(code, language)), None)
+            if source and str(gap.number) not in kept:
+                wanted[source].append(gap)
         open_ones: dict[str, str] = {}
         known = len(kept)
         try:
-            for source, segments in wanted.items():
-                glossary = await read_glossary_note(self._store, room.id, source)
+            for source, waiting in wanted.items():
+                glossary = await read_glossary_note(self._store, room_id, source)
                 translate = partial(self._interpreter.translate_text, source=source, target=language, glossary=glossary)
                 await asyncio.to_thread(translate, [])  # loads the models
-                for first in range(0, len(segments), CHORE_SENTENCES):
-                    own = segments[first : first + CHORE_SENTENCES]
-                    chore = self._scheduler.when_spare(partial(translate, [segment.text for segment in own]))
-                    for segment, text in zip(own, await asyncio.wrap_future(chore), strict=True):
-                        (kept if (source, segment.segment) in log.finished else open_ones)[str(segment.segment)] = text
+                while waiting:
+                    count = 1 if self._scheduler.count(is_live=True) else CHORE_SENTENCES
+                    own = waiting[:count]
+                    del waiting[:count]
+                    chore = self._scheduler.when_spare(partial(translate, [gap.texts[source] for gap in own]))
+                    for gap, text in zip(own, await asyncio.wrap_future(chore), strict=True):
+                        (kept if source in gap.final else open_ones)[str(gap.number)] = text
         finally:
             if len(kept) > known:
-                await asyncio.shield(self._store.set_note(room.id, note, json.dumps(kept)))
-        return {key: text for key, text in (kept | open_ones).items() if (language, int(key)) not in log.finished}
+                await asyncio.shield(self._store.set_note(room_id, note, json.dumps(kept)))
+        return kept | open_ones

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
 from booth.errors import BoothError, Unavailable, UnknownRoom
 from booth.rooms.room import Message, Room, logged
 from booth.rooms.store import RoomStore
+from booth.rooms.turns import Turns
 
 KEPT_MESSAGES = 4096
 RECENT_SEGMENTS = 30
+PAGE_MESSAGES = 500
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,12 @@ class RoomFanout:
     room: Room
 
     def __init__(
-        self, store: RoomStore, room_id: str, encode: Callable[[Message], bytes], view: Callable[[Room], Message]
+        self,
+        store: RoomStore,
+        room_id: str,
+        encode: Callable[[Message], bytes],
+        view: Callable[[Room], Message],
+        turns: Turns,
     ) -> None:
         self.listeners: dict[str, set[Subscriber]] = defaultdict(set)
         self.watchers: set[Callable[[Room | BoothError], None]] = set()
@@ -47,6 +54,9 @@ class RoomFanout:
         self._store = store
         self._encode = encode
         self._view = view
+        self._turns = turns
+        self._warnings: dict[str, bytes] = {}  # for the listeners of each language that gets no text
+        self._recent: dict[str, bytes] = {}  # by language, until anything changes: a whole hall may join at once
         self._kept: deque[_Entry] = deque()
         self._kept_after = 0  # every lasting message after this `seq` is kept
         self.state = b""
@@ -62,23 +72,28 @@ class RoomFanout:
         return self.started.done() and not (self.audience or self.watchers or self.visitors)
 
     def recent(self, language: str) -> bytes:
-        segments = [entry.segment for entry in self._kept if entry.language]
-        whole = min(segments, default=0) + 2 * bool(self._kept_after)  # the oldest may have lost their starts
-        first = max(whole, max(segments, default=0) - RECENT_SEGMENTS)
-        return b"".join(entry.data for entry in self._kept if entry.segment >= first and self._shows(entry, language))
+        """What a new listener starts with."""
+        if language not in self._recent:
+            segments = [entry.segment for entry in self._kept if entry.language]
+            whole = min(segments, default=0) + 2 * bool(self._kept_after)  # the oldest may have lost their starts
+            first = max(whole, max(segments, default=0) - RECENT_SEGMENTS)
+            self._recent[language] = self._opening((entry for entry in self._kept if entry.segment >= first), language)
+        return self._recent[language]
 
     def since(self, language: str, after: int) -> bytes | None:
         """None where that reaches back past what is kept. `page` then leads up to it."""
         if after < self._kept_after:
             return None
         entries = reversed(list(takewhile(lambda entry: entry.seq > after, reversed(self._kept))))
-        return b"".join(entry.data for entry in entries if self._shows(entry, language))
+        return self._opening(entries, language)
 
     async def page(self, language: str, after: int) -> tuple[bytes, int]:
         """From the store, with the `seq` that it reaches."""
-        entries = list(map(self._entry, await self._store.read(self.room.id, after, 500)))
-        shown = b"".join(entry.data for entry in entries if self._shows(entry, language))
-        return shown, entries[-1].seq if entries else self._kept_after
+        async with self._turns.take():
+            messages = await self._store.read(self.room.id, after, PAGE_MESSAGES)
+            entries = (self._entry(each) for each in messages if each.get("language", language) == language)
+            shown = b"".join(entry.data for entry in entries if self._shows(entry, language))
+        return shown, messages[-1]["seq"] if messages else self._kept_after
 
     def broadcast(self, data: bytes, is_lasting: bool = True) -> None:
         for listeners in self.listeners.values():
@@ -96,7 +111,7 @@ class RoomFanout:
         try:
             async with self._store.follow(room_id) as batches:
                 self._update(await self._store.get(room_id))
-                self._kept += map(self._entry, await self._store.tail(room_id, KEPT_MESSAGES))
+                await self._read_tail()
                 self._kept_after = self._kept[0].seq - 1 if len(self._kept) == KEPT_MESSAGES else 0
                 newest = self._kept[-1].seq if self._kept else 0
                 self.started.set_result(None)
@@ -113,19 +128,41 @@ class RoomFanout:
             else:
                 self.started.set_exception(failure)
 
+    async def _read_tail(self) -> None:
+        async with self._turns.take():
+            messages = await self._store.tail(self.room.id, KEPT_MESSAGES)
+            for first in range(0, len(messages), PAGE_MESSAGES):
+                await asyncio.sleep(0)  # speakers' text goes out in between
+                self._kept += map(self._entry, messages[first : first + PAGE_MESSAGES])
+
     def _update(self, room: Room) -> None:
         self.room = room
         self._hidden = set(room.hidden)
-        if (state := self._encode(self._view(room))) != self.state:
+        self._recent.clear()
+        view = self._view(room)
+        if (state := self._encode(view)) != self.state:
             self.state = state
             self.broadcast(state)
+            self._warn(view["missing"])
         for watch in list(self.watchers):
             watch(room)
+
+    def _warn(self, missing: list[Message]) -> None:
+        warnings = {each["language"]: self._encode({"type": "warning"} | each) for each in missing}
+        for language, warning in warnings.items() - self._warnings.items():
+            for listener in self.listeners.get(language, ()):
+                listener.write(warning)
+        self._warnings = warnings
+
+    def _opening(self, entries: Iterable[_Entry], language: str) -> bytes:
+        history = b"".join(entry.data for entry in entries if self._shows(entry, language))
+        return history + self._warnings.get(language, b"")
 
     def _hand_out(self, messages: list[Message]) -> None:
         """One write for each listener, however many messages came."""
         entries = [(self._entry(message), logged(message)) for message in messages]
         self._kept += (self._entry(kept) for _, kept in entries if kept)
+        self._recent.clear()
         while len(self._kept) > KEPT_MESSAGES:
             self._kept_after = self._kept.popleft().seq
         for language, listeners in self.listeners.items():

@@ -11,11 +11,12 @@ from contextlib import suppress
 from functools import partial
 from weakref import WeakValueDictionary
 
-from booth.errors import BoothError, Replaced, RoomClosed
+from booth.errors import BoothError, ModelUnavailable, Replaced, RoomClosed
 from booth.glossary import Glossary
 from booth.languages import AUTO, ENGLISH, choose_language
 from booth.pipeline.stream import Past
 from booth.protocol import Event, Language, Notice, Resume, Start, Text, recent_commits
+from booth.rooms.coverage import NO_ROUTE, Missing
 from booth.rooms.downloads import read_glossary_note
 from booth.rooms.registry import RoomRegistry
 from booth.rooms.room import Room, Speaker, texts
@@ -36,6 +37,7 @@ class SpeakerFloor:
         self._speakers: dict[str, tuple[Session, str]] = {}  # with their tokens, by room
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._warned: set[str] = set()
+        self._failed: dict[str, list[str]] = {}  # languages whose models did not load, by token
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def enter(self, start: Start) -> Session:
@@ -47,7 +49,7 @@ class SpeakerFloor:
             if start.resume:
                 return await self._resume(room, start, start.resume)
             source = routes.spoken(start.source)
-            offered = {*self._rooms.offered(room), *routes.targets(source), source}
+            offered = {*self._rooms.coverage.offered(room), *routes.targets(source), source}
             targets = [choose_language(code, offered, "This room can't be given") for code in start.targets]
             Glossary(start.glossary)  # what can be refused is refused before the last speaker is stopped
             is_handover = bool(room.speaker and room.speaker.is_active)
@@ -120,10 +122,12 @@ class SpeakerFloor:
             session.end()
             await session.finished()
             self._sessions.forget(session)
+            self._forget(speaker.token)
         await self._mark(room.id, speaker.token, is_finished=True)
 
     async def _speak(self, room: Room, start: Start, speaker: Speaker, targets: list[str], takes_over: bool) -> Session:
         speaker.is_finished = False
+        speaker.failed_languages = []  # a new session tries them again
         room = await self._claim(room, speaker, targets)  # first, so that the log stands still while it is read
         start = start.model_copy(update={"source": speaker.source, "targets": room.languages})
         resume = start.resume
@@ -161,6 +165,15 @@ class SpeakerFloor:
         """Follows the room's record for as long as the session lasts."""
         languages = room.languages
         is_current = False  # the fanout may not yet have heard of this speaker
+        told: list[Missing] = []
+
+        def warn(news: Room) -> None:
+            """The stream itself warns of a model that did not load."""
+            unrouted = [each for each in self._rooms.coverage.missing(news) if each.code == NO_ROUTE]
+            for missing in unrouted:
+                if missing not in told:
+                    session.outbox.put(Notice(code=missing.code, message=missing.message))
+            told[:] = unrouted
 
         def watch(news: Room | BoothError) -> None:
             nonlocal languages, is_current
@@ -172,11 +185,13 @@ class SpeakerFloor:
                 session.end(RoomClosed())
             elif news.is_held_by(token):
                 is_current = True
+                warn(news)
                 if news.languages != languages:
                     languages = news.languages
                     session.retarget(languages)
 
         try:
+            warn(room)
             async with self._rooms.visit(room.id) as fanout:
                 fanout.watchers.add(watch)
                 try:
@@ -189,8 +204,13 @@ class SpeakerFloor:
         except BoothError as error:
             session.close(error)
         finally:
+            self._forget(token)
             if self._speakers.get(room.id) == (session, token):
                 del self._speakers[room.id]
+
+    def _forget(self, token: str) -> None:
+        self._warned.discard(token)
+        self._failed.pop(token, None)
 
     async def _mark(self, room_id: str, token: str, **fields: object) -> None:
         def mark(room: Room) -> None:
@@ -220,9 +240,22 @@ class SpeakerFloor:
             messages = [event.model_dump(exclude={"seq"}) | {"sent_at": round(time.time(), 4)} for event in own]
             for event, seq in zip(own, await self._store.publish(room_id, messages, token), strict=True):
                 event.seq = seq
+        await self._track_failures(room_id, token, events)
         if not (fault := self._store.fault):
             self._warned.discard(token)
         elif token not in self._warned:
             self._warned.add(token)
             return [Notice(code="not_saved", message=fault), *events]
         return events
+
+    async def _track_failures(self, room_id: str, token: str, events: list[Event]) -> None:
+        """A language counts as failed from the stream's warning until it has text."""
+        known = self._failed.get(token, [])
+        failed = known
+        if any(isinstance(event, Notice) and event.code == ModelUnavailable.code for event in events):
+            failed = self._rooms.coverage.unloaded(await self._store.get(room_id))
+        written = {event.language for event in events if isinstance(event, Text)}
+        failed = [code for code in failed if code not in written]
+        if failed != known:
+            self._failed[token] = failed
+            await self._mark(room_id, token, failed_languages=failed)

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache
 
 from booth.errors import BoothError, Forbidden
-from booth.languages import AUTO, ENGLISH, choose_language, language_code, with_scripts
+from booth.languages import choose_language, language_code, with_scripts
 from booth.pipeline.routes import Routes
+from booth.rooms.coverage import Coverage
 from booth.rooms.fanout import RoomFanout
 from booth.rooms.room import Message, Room
 from booth.rooms.store import RoomStore
+from booth.rooms.turns import Turns
 
 MAX_HIDDEN = 10_000
 
@@ -20,26 +21,24 @@ class RoomRegistry:
 
     def __init__(self, store: RoomStore, routes: Routes, encode: Callable[[Message], bytes]) -> None:
         self.store = store
+        self.coverage = Coverage(routes)
+        self.turns = Turns()
         self._routes = routes
         self._encode = encode
         self._fanouts: dict[str, RoomFanout] = {}
-        self._reachable: Callable[[str], list[str]] = cache(lambda source: [source, *routes.targets(source)])
 
     @property
     def listeners(self) -> int:
         return sum(sum(fanout.audience.values()) for fanout in self._fanouts.values())
 
-    def offered(self, room: Room) -> list[str]:
-        """The languages that the room has, or could be given."""
-        sources = [ENGLISH, *([room.speaker.source] if room.speaker and room.speaker.source != AUTO else [])]
-        return sorted({*room.languages, *(code for source in sources for code in self._reachable(source))})
-
     def view(self, room: Room) -> Message:
-        may_add = len(room.languages) < room.max_languages
+        may_add = not room.closed and len(room.languages) < room.max_languages
+        choices = self.coverage.offered(room) if may_add else sorted(room.languages)
         return {
             "type": "room",
             **room.model_dump(include={"id", "title", "languages", "max_languages", "closed", "blank"}),
-            "available": self.offered(room) if may_add else sorted(room.languages),
+            "available": self.coverage.routed(room, choices),
+            "missing": [missing._asdict() for missing in self.coverage.missing(room)],
             "source": room.speaker.source if room.speaker else None,
             "speaking": bool(room.speaker and room.speaker.is_active),
         }
@@ -47,7 +46,7 @@ class RoomRegistry:
     @asynccontextmanager
     async def visit(self, room_id: str) -> AsyncIterator[RoomFanout]:
         if not (fanout := self._fanouts.get(room_id)) or fanout.task.done():
-            fanout = RoomFanout(self.store, room_id, self._encode, self.view)
+            fanout = RoomFanout(self.store, room_id, self._encode, self.view, self.turns)
             self._fanouts[room_id] = fanout
             fanout.task.add_done_callback(lambda _: self._fanouts.get(room_id) is fanout and self._fanouts.pop(room_id))
         fanout.visitors += 1
@@ -71,20 +70,21 @@ class RoomRegistry:
 
         await self.store.change(room_id, edit)
         await self.store.publish(room_id, [{"type": "hide", "segment": segment}])
+        await self.store.confirm()
 
     async def request(self, room: Room, language: str) -> str:
         """The language's code, once the room has it."""
         if (code := language_code(language)) in room.languages:
             return code
-        choose_language(language, self.offered(room), "This room can't be given")
+        choose_language(language, self.coverage.offered(room), "This room can't be given")
 
         def add(room: Room) -> None:
-            if code not in room.languages and len(room.languages) >= room.max_languages:
-                raise Forbidden(
-                    f"The organizer allows no more languages. The room has: {', '.join(room.languages) or 'none'}."
-                )
+            if code not in room.languages and (room.closed or len(room.languages) >= room.max_languages):
+                refusal = "A closed room takes" if room.closed else "The organizer allows"
+                raise Forbidden(f"{refusal} no more languages. The room has: {', '.join(room.languages) or 'none'}.")
             room.add_languages([code])
 
+        add(room.model_copy())  # a refusal is then no work for the store
         await self.store.change(room.id, add)
         return code
 

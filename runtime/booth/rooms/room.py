@@ -23,6 +23,7 @@ class Speaker(BaseModel):
     seconds: float  # the room's time at the stream's first sample
     is_active: bool = True
     is_finished: bool = False  # every sentence is closed and translated
+    failed_languages: list[str] = []  # whose models did not load
     seen: float = Field(default_factory=time.time)
 
 

@@ -21,6 +21,7 @@ from booth.rooms.unsaved import Row, Unsaved
 
 MAX_WAITING_BATCHES = 1024  # for one follower
 STEP_ROWS = 250  # saved or deleted at a time, since speakers' writes wait for the same thread
+STEP_PAGES = 128
 # SQLite joins the rows, because Python would queue for the GIL after each one.
 PAGE = """
 SELECT group_concat(message), count(*), max(seq) FROM (
@@ -186,7 +187,7 @@ class SqliteStore:
     def _open(self) -> None:
         with ExitStack() as stack:
             stack.enter_context(locked(self._path))
-            self._database = stack.enter_context(closing(self._with_reserve(lambda: open_log(self._path))))
+            self._database = stack.enter_context(closing(self._connect()))
             self._records = dict(self._database.execute("SELECT room, record FROM rooms"))
             unfinished = "SELECT DISTINCT room FROM log EXCEPT SELECT room FROM rooms"  # deletions
             for (room_id,) in self._database.execute(unfinished).fetchall():
@@ -194,6 +195,13 @@ class SqliteStore:
                     pass
             self._reserve.fill()
             self._opened = stack.pop_all()
+
+    def _connect(self) -> sqlite3.Connection:
+        """Even opening takes some space."""
+        with suppress(sqlite3.OperationalError):
+            return open_log(self._path)
+        self._reserve.release()
+        return open_log(self._path)
 
     def _get(self, room_id: str) -> Room:
         if not (record := self._records.get(room_id)):
@@ -276,25 +284,29 @@ class SqliteStore:
         del self._seqs[room_id]
 
     def _delete_step(self, room_id: str) -> bool:
-        """Whether to go on. Each step gives its space back to the disk."""
+        """Whether to go on. The messages go first, and then their pages are given back to the disk."""
 
         def delete() -> bool:
-            self._database.execute("PRAGMA wal_checkpoint(PASSIVE)")  # so that the write-ahead log needn't grow
             with self._database as database:
                 query = "DELETE FROM log WHERE rowid IN (SELECT rowid FROM log WHERE room = ? LIMIT ?)"
-                deleted = database.execute(query, (room_id, STEP_ROWS)).rowcount
-            self._database.executescript("PRAGMA incremental_vacuum")
-            if not deleted:
-                self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the text would linger there
-            return bool(deleted)
+                return bool(database.execute(query, (room_id, STEP_ROWS)).rowcount)
 
-        return self._with_reserve(delete)
+        def shrink() -> bool:
+            (before,) = self._database.execute("PRAGMA page_count").fetchone()
+            self._database.executescript(f"PRAGMA incremental_vacuum({STEP_PAGES})")
+            (after,) = self._database.execute("PRAGMA page_count").fetchone()
+            if after == before:
+                self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the text would linger there
+            return bool(after < before)
+
+        return self._with_reserve(delete) or self._with_reserve(shrink)
 
     def _with_reserve(self, work: Callable[[], Result]) -> Result:
         """Gives up the reserve if the work fails without it."""
         with suppress(sqlite3.OperationalError):
             return work()
         self._reserve.release()
+        self._database.execute("PRAGMA wal_checkpoint(PASSIVE)")  # after which the write-ahead log needn't grow
         return work()
 
 

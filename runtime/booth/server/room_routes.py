@@ -2,19 +2,26 @@
 
 import asyncio
 import io
-from typing import Annotated, Any
+from collections.abc import AsyncIterator, Coroutine
+from typing import Annotated, Any, TypeVar
 
 import segno
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
-from booth.errors import Forbidden, validating
+from booth.errors import Forbidden, UnsupportedLanguage, validating
 from booth.languages import choose_language
 from booth.protocol import MAX_TARGETS, LanguageName
 from booth.rooms.room import Room
 from booth.server.links import room_links
 from booth.server.service import Service
-from booth.text.formats import MEDIA_TYPES, WRITERS, Format
+from booth.text.formats import MEDIA_TYPES, Format
+
+PIECE_BYTES = 64 << 10
+
+Result = TypeVar("Result")
 
 
 class RoomChanges(BaseModel):
@@ -29,6 +36,33 @@ class RoomChanges(BaseModel):
     blank: bool = False
 
 
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+    """Cancels the work when the client leaves, which the web framework doesn't."""
+
+    async def leave() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    working = asyncio.create_task(work)
+    leaving = asyncio.create_task(leave())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            return working.result()
+        leaving.result()
+        raise ClientDisconnect
+    finally:
+        working.cancel()
+        leaving.cancel()
+
+
+async def _pieces(data: bytes) -> AsyncIterator[bytes]:
+    """Sent whole, a file would be copied into the buffer of every client that reads slowly."""
+    for start in range(0, len(data), PIECE_BYTES):
+        yield data[start : start + PIECE_BYTES]
+        await asyncio.sleep(0)  # sending waits only where the buffer is full
+
+
 def room_routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1/rooms")
     store = service.store
@@ -39,7 +73,8 @@ def room_routes(service: Service) -> APIRouter:
         links = room_links(request, service, room.id)
         key = access.speaker_key(room.id)
         links["speak_url"] += f"#key={key}"
-        own = {"speaker_key": key, "created": room.created, "offered": rooms.offered(room), "warning": store.fault}
+        offered = rooms.coverage.offered(room)
+        own = {"speaker_key": key, "created": room.created, "offered": offered, "warning": store.fault}
         return rooms.view(room) | links | own
 
     async def changes(request: Request) -> dict[str, Any]:
@@ -83,13 +118,15 @@ def room_routes(service: Service) -> APIRouter:
             for name, value in fields.items():
                 setattr(room, name, value)
 
-        return for_organizer(request, await store.change(room_id, edit))
+        room = await store.change(room_id, edit)
+        await store.confirm()
+        return for_organizer(request, room)
 
     @router.delete("/{room_id}", status_code=204)
     async def delete(request: Request, room_id: str) -> None:
         access.authorize(request, room=room_id)
         await store.delete(room_id)
-        service.downloads.forget(room_id)
+        await service.downloads.forget(room_id)
 
     @router.delete("/{room_id}/segments/{segment}", status_code=204)
     async def hide(request: Request, room_id: str, segment: Annotated[int, Path(ge=0, le=2**40)]) -> None:
@@ -100,18 +137,29 @@ def room_routes(service: Service) -> APIRouter:
     async def qr_code(request: Request, room_id: str) -> Response:
         link = room_links(request, service, (await store.get(room_id)).id)["listen_url"]
         picture = io.BytesIO()
-        segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
+        async with rooms.turns.take():
+            segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
         return Response(picture.getvalue(), media_type="image/svg+xml")
 
     @router.get("/{room_id}/transcript")
     async def transcript(
-        room_id: str, language: str | None = None, kind: Annotated[Format, Query(alias="format")] = "txt"
+        request: Request,
+        room_id: str,
+        language: str | None = None,
+        kind: Annotated[Format, Query(alias="format")] = "txt",
     ) -> Response:
         await service.loaded.wait()
         room = await store.get(room_id)
         code = choose_language(language or next(iter(room.languages), ""), room.languages, "This room has no text in")
-        text = await asyncio.to_thread(WRITERS[kind], await service.downloads.segments(room, code), code)
-        name = {"Content-Disposition": f'attachment; filename="transcript.{code}.{kind}"'}
-        return Response(text, headers=name, media_type=MEDIA_TYPES[kind])
+        file = await _while_connected(request, service.downloads.file(room_id, code, kind))
+        for missing in rooms.coverage.missing(room):
+            if missing.language == code and not file.sentences:
+                raise UnsupportedLanguage(missing.message)
+        headers = {
+            "Content-Disposition": f'attachment; filename="transcript.{code}.{kind}"',
+            "Content-Length": str(len(file.data)),
+            "Booth-Missing-Sentences": str(file.missing),
+        }
+        return StreamingResponse(_pieces(file.data), headers=headers, media_type=MEDIA_TYPES[kind])
 
     return router

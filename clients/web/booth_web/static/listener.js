@@ -63,16 +63,17 @@ export async function followMenu(listener, menu) {
   ];
   const { onRoom } = listener;
   listener.onRoom = (state) => {
-    const codes = [...new Set([...state.available, listener.language])];
+    const codes = [...new Set([...state.available, ...state.languages, listener.language])];
     fillLanguages(menu, codes, listener.language, (code) => languageName(code, code));
     document.body.classList.toggle("blank", state.blank);
+    show("warning", state.missing.find(({ language }) => language === listener.language)?.message);
     onRoom(state);
   };
   menu.onchange = () => {
     show("problem", null);
     listener.tune(remembered("language", menu.value));
   };
-  const first = wanted.find((code) => room.available.includes(code));
+  const first = wanted.find((code) => room.available.includes(code) || room.languages.includes(code));
   if (!first) return setTimeout(() => followMenu(Object.assign(listener, { onRoom }), menu), 3000); // none yet
   listener.tune(first);
   listener.onRoom(room);

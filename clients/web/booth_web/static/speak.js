@@ -8,13 +8,16 @@ import { Speaker } from "./speaker.js";
 const QUIET_LEVEL = 0.2; // 48 dB below full scale
 const SILENCE_MS = 10_000;
 const LATE_SECONDS = 6;
+const NOTICE_MS = 30_000;
+const IN_ROOM_STATE = ["not_saved", "no_route", "model_unavailable"]; // which also says when they are over
 
 let capture;
 let speaker;
 let glossary = {};
 let soundAt = 0;
 let lag = 0;
-let storeWarning;
+let roomWarnings = [];
+let notice;
 
 function hear(samples, level) {
   $("level").value = level;
@@ -23,8 +26,8 @@ function hear(samples, level) {
 }
 
 function onEvent(event) {
-  if (event.type === "ready" || event.type === "language") poll();
-  if (event.type === "warning") storeWarning = event.message;
+  if (event.type === "warning" && !IN_ROOM_STATE.includes(event.code)) notice = { ...event, at: Date.now() };
+  if (["ready", "language", "warning"].includes(event.type)) poll();
   if (event.words?.length) $("lag").textContent = `${(lag = speaker?.lag(event) ?? 0).toFixed(1)} s`;
 }
 
@@ -96,13 +99,15 @@ const rereadGlossary = () =>
 
 async function poll() {
   try {
-    storeWarning = (await refreshRoom()).warning;
+    const room = await refreshRoom();
+    roomWarnings = [room.warning, ...room.missing.map(({ message }) => message)];
   } catch (error) {
     if (error.code === "unknown_room") show("problem", error.message);
   }
   const isSilent = speaker && Date.now() - soundAt > SILENCE_MS;
   const warnings = [
-    storeWarning,
+    ...roomWarnings,
+    notice && Date.now() - notice.at < NOTICE_MS && notice.message,
     isSilent && "The microphone has been silent for a while. Check that it is on, and its channel.",
     speaker && lag > LATE_SECONDS && `Captions are ${Math.round(lag)} seconds behind.`,
   ];
