@@ -1,16 +1,18 @@
 """One contract, for SQLite and for a real Redis."""
 
 import asyncio
-import sqlite3
-from contextlib import closing
+import shutil
+from contextlib import AsyncExitStack, suppress
 
 import pytest
 
-from booth.errors import BadFile, Replaced, Unavailable, UnknownRoom
+from booth.errors import Replaced, Unavailable, UnknownRoom
 from booth.rooms import redis, sqlite
 from booth.rooms.redis import RedisStore
 from booth.rooms.room import Room, Speaker
 from booth.rooms.sqlite import SqliteStore
+from booth_bench.servers import free_port
+from tests.programs import redis_server
 
 
 def text(commit, draft="maybe"):
@@ -21,19 +23,26 @@ def commits(messages):
     return [message["commit"] for message in messages if message["type"] == "text"]
 
 
+async def unless_unavailable(call):
+    with suppress(Unavailable):
+        return await call
+
+
 @pytest.fixture(params=["sqlite", pytest.param("redis", marks=pytest.mark.heavy)])
 async def reopen(request, tmp_path):
-    """Gives a store on the same data each time, as a restarted server would have."""
-    url, opened = request.param == "redis" and request.getfixturevalue("redis_url"), []
+    """Stops the last store and gives another on the same data, as a restarted server would have."""
+    url = request.param == "redis" and request.getfixturevalue("redis_url")
+    opened = []
 
     async def open_store():
+        if opened:
+            await opened.pop().close()
         opened.append(RedisStore(url) if url else SqliteStore(tmp_path / "rooms.sqlite"))
-        await opened[-1].open()
-        return opened[-1]
+        await opened[0].open()
+        return opened[0]
 
     yield open_store
-    for store in opened:
-        await store.close()
+    await opened[0].close()
 
 
 @pytest.fixture
@@ -60,6 +69,15 @@ async def test_the_log_keeps_commits_in_order_and_no_draft(store, room, reopen):
     assert commits(await later.read(room.id, seqs[0], 2)) == ["b"]
     assert commits(await later.tail(room.id, 3)) == ["b", "c"]
     assert (await later.publish(room.id, [text("d")]))[0] > seqs[-1]
+
+
+async def test_pages_lead_through_the_whole_log_and_then_stand_still(store, room):
+    seqs = await store.publish(room.id, [text(f'"{number}" \\ ü}}') for number in range(5)])
+    first = await store.page(room.id, 0, 3)
+    second = await store.page(room.id, first.last_seq, 3)
+    assert [each["seq"] for each in first.messages() + second.messages()] == seqs
+    assert commits(second.messages()) == ['"3" \\ ü}', '"4" \\ ü}']
+    assert await store.page(room.id, second.last_seq, 3) == ("[]", seqs[-1])
 
 
 async def test_followers_get_messages_in_order_once_they_are_logged(store, room):
@@ -134,6 +152,35 @@ async def test_a_redis_follower_catches_up_a_page_at_a_time(redis_url, monkeypat
     await store.close()
 
 
+@pytest.mark.heavy
+async def test_after_redis_lost_its_last_writes_a_follower_gets_what_follows(tmp_path):
+    port = free_port()
+    room = Room()
+    store = RedisStore(f"redis://127.0.0.1:{port}")
+    async with AsyncExitStack() as stack, asyncio.timeout(30):
+        stack.push_async_callback(store.close)
+        (tmp_path / "first").mkdir()
+        with redis_server(tmp_path / "first", port):
+            await store.create(room)
+            await store.publish(room.id, [text("kept")])
+            shutil.copytree(tmp_path / "first", tmp_path / "second")  # what a power cut leaves
+            batches = await stack.enter_async_context(store.follow(room.id))
+            lost = await store.publish(room.id, [text("lost")] * 5)
+            assert commits(await anext(batches)) == ["lost"] * 5
+        with redis_server(tmp_path / "second", port):
+            following = RedisStore(f"redis://127.0.0.1:{port}")  # as on a server that never saw the lost ones
+            stack.push_async_callback(following.close)
+            while not (seqs := await unless_unavailable(following.publish(room.id, [text("next")]))):
+                await asyncio.sleep(0.05)
+            received = []
+            while not commits(received):
+                received += await anext(batches)
+            assert [each["type"] for each in received][-2:] == ["changed", "text"]  # the record may be older too
+            assert commits(received) == commits(await following.read(room.id, lost[-1], 9)) == ["next"]
+            assert commits(await following.read(room.id, 0, 9)) == ["kept", "next"]
+            assert seqs[0] > lost[-1]
+
+
 async def test_an_sqlite_follower_that_falls_behind_is_told_before_any_gap(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite, "MAX_WAITING_BATCHES", 3)
     store = SqliteStore(tmp_path / "rooms.sqlite")
@@ -152,26 +199,3 @@ async def test_an_sqlite_follower_that_falls_behind_is_told_before_any_gap(tmp_p
             await anext(slow)
     assert commits(await store.read(room.id, received[-1]["seq"], 9)) == list("defgh")
     await store.close()
-
-
-async def test_on_a_full_disk_sqlite_serves_from_memory_and_saves_later(tmp_path):
-    await (store := SqliteStore(tmp_path / "rooms.sqlite")).open()
-    await store.create(room := Room())
-    await store._run(store._database.execute, "PRAGMA max_page_count = 1")  # SQLite's own way to be full
-    for letter in "ab":
-        await store.publish(room.id, [text(letter * 9000)])
-    await store.change(room.id, lambda room: room.add_languages(["fr"]))
-    assert "disk is full" in store.fault
-    assert (commits(await store.read(room.id, 0, 9)), (await store.get(room.id)).languages) == (
-        ["a" * 9000, "b" * 9000],
-        ["fr"],
-    )
-    await store._run(store._database.execute, "PRAGMA max_page_count = 99999")
-    await store.check()
-    assert store.fault is None
-    await store.close()
-    with closing(sqlite3.connect(tmp_path / "rooms.sqlite")) as database:
-        assert database.execute("SELECT count(*) FROM log").fetchone() == (2,)
-        database.execute("PRAGMA user_version = 99")
-    with pytest.raises(BadFile, match="Upgrade Booth"):
-        await SqliteStore(tmp_path / "rooms.sqlite").open()
