@@ -1,5 +1,6 @@
 """The pages in real Chromium, whose microphone is a file."""
 
+from base64 import b64encode
 from itertools import pairwise
 
 import numpy as np
@@ -10,8 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 from booth.audio.files import read_audio
 from booth.sample import SAMPLE
 from booth_bench.servers import booth_server
-from tests.helpers import SAMPLE_WORDS, silence, words, write_media
+from tests.helpers import SAMPLE_WORDS, pcm16, silence, words, write_media
 from tests.relay import Relay
+from tests.scripted import backwards, spoken
 from tests.talks import new_room
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -22,6 +24,43 @@ speechSynthesis.getVoices = () => [{lang: "de-DE", localService: true}];
 speechSynthesis.speak = (utterance) => said.push(utterance.text);
 window.SpeechSynthesisUtterance = class { constructor(text) { this.text = text; } };
 """
+# Keeps the speaker's sockets, so that a test can give them events as if from the server.
+STREAMS = """
+window.streams = [];
+window.WebSocket = class extends WebSocket {
+  constructor(url) { super(url); if (url.endsWith("/v1/stream")) streams.push(this); }
+};
+window.receive = (event) => streams.at(-1).onmessage({ data: JSON.stringify(event) });
+"""
+# The toy recognizer would take real speech for any of its words, even the one that breaks it.
+MUTED = """
+const { send } = WebSocket.prototype;
+WebSocket.prototype.send = function (data) { if (typeof data === "string") send.call(this, data); };
+"""
+# It is shed in mid-sentence, and refused once more when it comes back.
+SHED_SPEAKER = """async ([start, audio]) => {
+  const { Speaker } = await import("/static/speaker.js");
+  const overloaded = { type: "error", code: "overloaded", message: "The server is full", retry_after: 10 };
+  const samples = new Int16Array(Uint8Array.from(atob(audio), (letter) => letter.charCodeAt()).buffer);
+  const [texts, states] = [{ en: "", fr: "" }, []];
+  let refusals = 0;
+  const onEvent = (event) => {
+    if (event.type === "text") texts[event.language] += event.commit;
+    if (refusals || !texts.en.includes("never")) return;
+    refusals++;
+    const { opened } = speaker;
+    speaker.opened = () => (refusals++ < 2 ? receive(overloaded) : opened.call(speaker));
+    if (!start.room) streams.at(-1).close(1000); // so the server forgets the stream
+    receive(overloaded);
+  };
+  const speaker = new Speaker(start, { onEvent, onState: (state) => states.push(state) });
+  for (let first = 0; first < samples.length; first += 3200) {
+    speaker.send(samples.slice(first, first + 3200));
+    await new Promise((resolve) => setTimeout(resolve, 40));
+  }
+  await speaker.end();
+  return { ...texts, states };
+}"""
 
 expect.set_options(timeout=60_000)
 
@@ -64,6 +103,12 @@ def visit(browser):
 def audience(server):
     with Relay(server) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def toy_server(toy_options):
+    with booth_server(*toy_options) as started:
+        yield started.url
 
 
 def committed(page):
@@ -163,3 +208,28 @@ def test_a_glossary_from_excel_is_shown_as_text_and_outlives_a_reload(server, vi
         expect(speaker.locator("#glossary-notices")).to_contain_text(notice)
     speaker.reload()
     expect(speaker.locator("#glossary")).to_have_value("ID,en,fr,Domain\n1,heart,cœur,medicine\n2,pump,pompe\n")
+
+
+def test_the_pages_warn_of_a_language_without_text_and_of_a_slow_server(toy_server, visit):
+    room = new_room(toy_server, languages=["de"])
+    german = visit(f"{room['listen_url']}?language=de")
+    speaker = visit(room["speak_url"], STREAMS + MUTED)
+    speaker.locator("#source").select_option("fr")
+    speaker.get_by_role("button", name="Start speaking").click()
+    for page in speaker, german, visit(f"{room['captions_url']}?language=de"):
+        expect(page.locator("#warning")).to_contain_text("There is no text in German")
+    speaker.evaluate("receive({type: 'warning', code: 'degraded', message: 'The server is slow.'})")
+    expect(speaker.locator("#warning")).to_contain_text("The server is slow.")
+    german.get_by_label("Language").select_option("fr")
+    expect(german.locator("#warning")).to_be_hidden()
+
+
+def test_a_speaker_who_is_shed_resumes_with_nothing_lost(toy_server, visit):
+    talk = "Foxes chase hares. Geese never greet small tired toads. Moles greet wrens."
+    room = new_room(toy_server)
+    page = visit(room["speak_url"], STREAMS)
+    for place in {"room": room["id"]}, {}:
+        start = {"source": "en", "targets": ["fr"], "sample_rate": 16_000, **place}
+        heard = page.evaluate(SHED_SPEAKER, [start, b64encode(pcm16(spoken(talk))).decode()])
+        assert (heard["en"], heard["fr"]) == (talk, backwards(talk))
+        assert heard["states"] == ["Connecting", "Live", "Reconnecting", "Reconnecting", "Live"]

@@ -73,9 +73,9 @@ class Downloads:
                 written = self._written.get(key)
                 while not (written and await self._is_current(room_id, written, asked_at)):
                     written = await self._write(room_id, language, kind, patience)
+                self._keep(key, written)
         except TimeoutError:
             raise Overloaded("The earlier part of the talk is still being translated. Ask again to go on.") from None
-        self._keep(key, written)
         return written.file
 
     async def _is_current(self, room_id: str, written: _Written, asked_at: float) -> bool:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from booth.cli.recover import recover
 from booth.errors import BadFile, BoothError, Unavailable
-from booth.rooms import unsaved
+from booth.rooms import reserve, unsaved
 from booth.rooms.log_file import SCHEMA
 from booth.rooms.recovery import REBUILT_TITLE, recover_log
 from booth.rooms.room import Room
@@ -22,7 +22,8 @@ NOTE = '"' + "a long note " * 1000 + '"'
 
 
 @pytest.fixture
-def path(tmp_path):
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(reserve, "RESERVE_BYTES", PAGE_BYTES)  # since these tests open many logs
     return tmp_path / "rooms.sqlite"
 
 

@@ -23,9 +23,11 @@ def commits(messages):
     return [message["commit"] for message in messages if message["type"] == "text"]
 
 
-async def unless_unavailable(call):
-    with suppress(Unavailable):
-        return await call
+async def publish_once_loaded(store, room_id, messages):
+    """Redis takes connections before it has read its data."""
+    while True:
+        with suppress(Unavailable):
+            return await store.publish(room_id, messages)
 
 
 @pytest.fixture(params=["sqlite", pytest.param("redis", marks=pytest.mark.heavy)])
@@ -170,8 +172,7 @@ async def test_after_redis_lost_its_last_writes_a_follower_gets_what_follows(tmp
         with redis_server(tmp_path / "second", port):
             following = RedisStore(f"redis://127.0.0.1:{port}")  # as on a server that never saw the lost ones
             stack.push_async_callback(following.close)
-            while not (seqs := await unless_unavailable(following.publish(room.id, [text("next")]))):
-                await asyncio.sleep(0.05)
+            seqs = await publish_once_loaded(following, room.id, [text("next")])
             received = []
             while not commits(received):
                 received += await anext(batches)
