@@ -20,12 +20,12 @@ class AudioHistory(deque[Frame]):
     def clip(self, start: float, end: float | None) -> list[Frame]:
         """Between two times, and on to the quietest place on each side. Without an `end`, up to the present.
 
-        Nothing where its start is forgotten, since a model would take the last syllable for the whole sentence.
+        Nothing where most of it is forgotten, since a model would take the last syllable for the whole sentence.
         """
         first = round(start / FRAME_SECONDS)
-        if first < self._kept_from:
-            return []
         stop = float("inf") if end is None else round(end / FRAME_SECONDS)
+        if (first + stop) / 2 < self._kept_from:
+            return []
         before = [frame for frame in self if first - MARGIN_FRAMES <= frame.number < first]
         within = [frame for frame in self if first <= frame.number < stop]
         after = [frame for frame in self if stop <= frame.number < stop + MARGIN_FRAMES]

@@ -115,7 +115,7 @@ def test_a_hesitation_never_reaches_the_model(speaker, transcript):
     assert not speaker.model.clips
 
 
-def test_a_sentence_whose_start_is_forgotten_is_not_translated_from_its_end(speaker):
+def test_a_sentence_that_is_mostly_forgotten_is_not_translated_from_its_end(speaker):
     speaker.wait(20)
     speaker.history.forget_before(20 * FRAME_SECONDS)
     assert speaker.say("We sold the house.", "Maison.") == ""
