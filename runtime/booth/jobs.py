@@ -8,7 +8,9 @@ Whoever drives several plans can therefore run their jobs as one batch, and the 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Never, TypeVar, cast
 
@@ -16,6 +18,8 @@ Request = TypeVar("Request")
 Result = TypeVar("Result")
 
 Runner = Callable[[Sequence[Never]], Sequence[object]]
+
+_urgent_work: ContextVar[Callable[[], None] | None] = ContextVar("urgent_work", default=None)
 
 
 @dataclass(eq=False)
@@ -96,6 +100,23 @@ def run_apart(jobs: Sequence[Job]) -> None:
         for job in jobs:
             job.error = error
             job.is_done = True
+
+
+@contextmanager
+def giving_way_to(urgent_work: Callable[[], None] | None) -> Iterator[None]:
+    """Long jobs on this thread run it wherever they `give_way`."""
+    token = _urgent_work.set(urgent_work)
+    try:
+        yield
+    finally:
+        _urgent_work.reset(token)
+
+
+def give_way() -> None:
+    """For a runner that can be called again at this point, without harm to the batch that it is in."""
+    if urgent_work := _urgent_work.get():
+        with giving_way_to(None):
+            urgent_work()
 
 
 def _result_of(job: Job) -> Plan[object]:

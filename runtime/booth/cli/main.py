@@ -8,6 +8,7 @@ import typer
 from booth.cli.doctor import doctor
 from booth.cli.messages import show_error, show_logs
 from booth.cli.models import models
+from booth.cli.recover import recover
 from booth.cli.serve import serve
 from booth.cli.translate import translate
 from booth.errors import BoothError
@@ -17,13 +18,13 @@ EXTRAS |= dict.fromkeys(["accelerate", "librosa", "num2words", "scipy", "tensorb
 EXTRAS |= dict.fromkeys(["torch", "onnx_ir", "onnxscript", "huggingface_hub", "safetensors", "wordfreq"], "export")
 EXTRAS |= dict.fromkeys(["jiwer", "matplotlib", "omnisteval", "psutil", "sacrebleu", "whisper_normalizer"], "bench")
 
-HELP_ORDER = ["serve", "stream", "translate", "export", "doctor", "train", "models", "bench"]
+HELP_ORDER = ["serve", "stream", "translate", "export", "doctor", "recover", "train", "models", "bench"]
 
 
 def _build_app() -> typer.Typer:
     """The runtime's commands, and those that other packages declare in the entry-point group `booth.commands`."""
     commands = {entry.name: entry.load() for entry in entry_points(group="booth.commands")}
-    commands |= {"serve": serve, "translate": translate, "doctor": doctor, "models": models}
+    commands |= {"serve": serve, "translate": translate, "doctor": doctor, "models": models, "recover": recover}
     app = typer.Typer(
         help="A self-hosted simultaneous interpreter.", no_args_is_help=True, pretty_exceptions_enable=False
     )

@@ -11,6 +11,7 @@ from booth.decoding.inputs import source_feeds
 from booth.decoding.requests import Decoded, Request
 from booth.inference.devices import all_threads
 from booth.inference.placement import PlacedBundle
+from booth.jobs import give_way
 
 BATCH_TOKENS = 2048  # of source; it bounds the memory that a batch's keys and values take
 LANE_TOKENS = 1024  # less work than this for each lane doesn't pay for loading them
@@ -35,7 +36,7 @@ def _decode_tightly(networks: Networks, batches: Iterable[list[Request]]) -> lis
     results = []
     for requests in batches:
         feeds = source_feeds([request.source for request in requests], networks.shape.heads)
-        results += decode_batch(TightBatch(networks, feeds), requests, networks.shape)
+        results += decode_batch(TightBatch(networks, feeds), requests, networks.shape, give_way)
     return results
 
 

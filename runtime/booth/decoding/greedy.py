@@ -4,7 +4,7 @@ The first decoder pass reads the forced tokens and the whole draft at once, as i
 where the draft first differs from the model's own choice, so the result is exactly that of plain greedy decoding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from booth.decoding.inputs import DecoderShape
 from booth.decoding.requests import Decoded, Evidence, Request
 
 
-def decode_batch(batch: Batch, requests: Sequence[Request], shape: DecoderShape) -> list[Decoded]:
+def decode_batch(
+    batch: Batch, requests: Sequence[Request], shape: DecoderShape, before_pass: Callable[[], None] = lambda: None
+) -> list[Decoded]:
     """`batch` has encoded the requests' sources."""
     results = [Decoded(request) for request in requests]
     active = results
@@ -21,6 +23,7 @@ def decode_batch(batch: Batch, requests: Sequence[Request], shape: DecoderShape)
     starts = np.zeros(len(active), np.int64)
     unscored = np.array([_last_position(decoded) for decoded in active])
     while True:
+        before_pass()
         best, attention, *others = batch.read(reads, starts, unscored)
         choices = best.tolist()
         evidence = list(map(Evidence, attention, *(probability.tolist() for probability in others[:1])))

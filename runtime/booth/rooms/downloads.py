@@ -21,7 +21,7 @@ from booth.scheduling.scheduler import Scheduler
 from booth.text.formats import Format
 
 PAGE_MESSAGES = 1000
-CHORE_SENTENCES = 6  # beside live streams, which wait for a chore, it has only one
+CHORE_SENTENCES = 6  # beside live streams, which wait for each of its passes, it has only one
 PATIENCE_SECONDS = 50  # under a proxy's usual minute
 KEPT_FILES = 64
 KEPT_BYTES = 64 << 20

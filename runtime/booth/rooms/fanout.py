@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from booth.errors import BoothError, Unavailable, UnknownRoom
 from booth.rooms.room import Message, Room, logged
 from booth.rooms.store import RoomStore
-from booth.rooms.turns import Turns
+from booth.rooms.throttle import Throttle
 
 KEPT_MESSAGES = 4096
 RECENT_SEGMENTS = 30
@@ -46,7 +46,7 @@ class RoomFanout:
         room_id: str,
         encode: Callable[[Message], bytes],
         view: Callable[[Room], Message],
-        turns: Turns,
+        throttle: Throttle,
     ) -> None:
         self.listeners: dict[str, set[Subscriber]] = defaultdict(set)
         self.watchers: set[Callable[[Room | BoothError], None]] = set()
@@ -54,7 +54,7 @@ class RoomFanout:
         self._store = store
         self._encode = encode
         self._view = view
-        self._turns = turns
+        self._throttle = throttle
         self._warnings: dict[str, bytes] = {}  # for the listeners of each language that gets no text
         self._recent: dict[str, bytes] = {}  # by language, until anything changes: a whole hall may join at once
         self._kept: deque[_Entry] = deque()
@@ -89,7 +89,7 @@ class RoomFanout:
 
     async def page(self, language: str, after: int) -> tuple[bytes, int]:
         """From the store, with the `seq` that it reaches."""
-        async with self._turns.take():
+        async with self._throttle.take():
             messages = await self._store.read(self.room.id, after, PAGE_MESSAGES)
             entries = (self._entry(each) for each in messages if each.get("language", language) == language)
             shown = b"".join(entry.data for entry in entries if self._shows(entry, language))
@@ -129,7 +129,7 @@ class RoomFanout:
                 self.started.set_exception(failure)
 
     async def _read_tail(self) -> None:
-        async with self._turns.take():
+        async with self._throttle.take():
             messages = await self._store.tail(self.room.id, KEPT_MESSAGES)
             for first in range(0, len(messages), PAGE_MESSAGES):
                 await asyncio.sleep(0)  # speakers' text goes out in between

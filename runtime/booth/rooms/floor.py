@@ -51,7 +51,7 @@ class SpeakerFloor:
             source = routes.spoken(start.source)
             offered = {*self._rooms.coverage.offered(room), *routes.targets(source), source}
             targets = [choose_language(code, offered, "This room can't be given") for code in start.targets]
-            Glossary(start.glossary)  # what can be refused is refused before the last speaker is stopped
+            await asyncio.to_thread(Glossary, start.glossary)  # a bad one must not stop the last speaker
             is_handover = bool(room.speaker and room.speaker.is_active)
             was_here = await self._dismiss(room_id, gently=True)
             await self._finish_last_sentence(await self._store.get(room_id))

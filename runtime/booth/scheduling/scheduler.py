@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from booth.jobs import Job, run_apart
+from booth.jobs import Job, giving_way_to, run_apart
 from booth.pipeline.stream import Stream
 from booth.scheduling.admission import LoadGauge
 from booth.scheduling.handle import Command, Deliver, Handle, models_of
@@ -118,7 +118,7 @@ class Scheduler:
         self.awake.set()
 
     def when_spare(self, chore: Callable[[], Result]) -> Future[Result]:
-        """Runs a short piece of work when live streams leave time for it."""
+        """Runs a short piece of work when live streams leave time for it. They go on wherever it gives way."""
         future = Future[Result]()
         self._chores.append(partial(_run_chore, chore, future))
         self.awake.set()
@@ -128,11 +128,7 @@ class Scheduler:
         """Takes in the commands that wait, and runs one step or one chore."""
         self.awake.clear()
         began = self._clock()
-        for handle in list(self._handles):
-            if handle.abandoned:
-                self._handles.remove(handle)
-                handle.stream.close()
-                handle.released.set_result(None)
+        self._release_abandoned()
         if not self.live:
             self.gauge.forget_slowdowns()
         if (due := self._drain()) or self._chores:
@@ -147,6 +143,20 @@ class Scheduler:
                 log.exception("A cycle of the scheduler failed")
                 time.sleep(FAILURE_PAUSE_SECONDS)
                 self.awake.set()
+
+    def _serve_live(self) -> None:
+        """In the middle of a chore."""
+        began = self._clock()
+        self._release_abandoned()
+        if live := [handle for handle in self._drain() if handle.is_live]:
+            self._step_live(live, began)
+
+    def _release_abandoned(self) -> None:
+        for handle in list(self._handles):
+            if handle.abandoned:
+                self._handles.remove(handle)
+                handle.stream.close()
+                handle.released.set_result(None)
 
     def _drain(self) -> list[Handle]:
         """Gives the streams that are then due."""
@@ -171,7 +181,8 @@ class Scheduler:
         started = self._clock()
         self._spare_turns += 1
         if self._chores and (self._spare_turns % 2 or not others):
-            self._chores.popleft()()
+            with giving_way_to(self._serve_live):
+                self._chores.popleft()()
         else:  # one at a time beside live streams, which must wait for the step
             self._step([others[self._spare_turns // 2 % len(others)]] if self.load() else others).run()
         self._owed_seconds = (self._clock() - started) * self.load() / (1 - SPARE_LOAD)

@@ -47,11 +47,10 @@ async def _listen(socket: WebSocket, fanout: RoomFanout, language: str, after: i
     state = fanout.state
     listener.write(state)
     while (history := fanout.recent(language) if after is None else fanout.since(language, after)) is None:
-        async with connection.peers.turns.long_turn():  # the speaker's text waits for the same store
-            await connection.wait_for_turn()
-            if listener.has_gone:
-                return
-            page, after = await fanout.page(language, after or 0)
+        await connection.wait_for_turn()
+        if listener.has_gone:
+            return
+        page, after = await fanout.page(language, after or 0)
         listener.write_history(page)
         await listener.drained()
     if fanout.task.done():  # while the history was read

@@ -22,7 +22,8 @@ from booth.server.guard import error_response
 from booth.server.openai_formats import Fields
 from booth.server.service import Service
 from booth.server.settings import MAX_UPLOADS
-from booth.server.slow_response import SlowResponse, client_gone
+from booth.server.slow_response import SlowResponse
+from booth.server.sockets import client_gone
 from booth.server.upload_job import UploadJob
 from booth.server.upload_places import UploadPlaces
 from booth.text.controls import without_controls

@@ -2,65 +2,48 @@
 
 import asyncio
 import io
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import Coroutine
 from typing import Annotated, Any, TypeVar
 
 import segno
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field, TypeAdapter
 from starlette.requests import ClientDisconnect
 
-from booth.errors import Forbidden, UnsupportedLanguage, validating
+from booth.errors import Forbidden, UnsupportedLanguage
 from booth.languages import choose_language
-from booth.protocol import MAX_TARGETS, LanguageName
+from booth.protocol import MAX_TARGETS, LanguageName, StrictModel
 from booth.rooms.room import Room
+from booth.server import sockets
 from booth.server.links import room_links
+from booth.server.messages import read_message
 from booth.server.service import Service
+from booth.text.controls import without_controls
 from booth.text.formats import MEDIA_TYPES, Format
-
-PIECE_BYTES = 64 << 10
 
 Result = TypeVar("Result")
 
 
-class RoomChanges(BaseModel):
+class RoomChanges(StrictModel):
     """The body of a request that creates or changes a room."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    title: str = Field(default="", max_length=200)
-    languages: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS)
+    title: Annotated[str, AfterValidator(without_controls)] = Field(default="", max_length=200)
+    languages: list[LanguageName] = Field(default=[], max_length=MAX_TARGETS, fail_fast=True)
     max_languages: int = Field(default=0, ge=0, le=MAX_TARGETS)
     closed: bool = False
     blank: bool = False
 
 
+_CHANGES = TypeAdapter(RoomChanges)
+
+
 async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work when the client leaves, which the web framework doesn't."""
-
-    async def leave() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-
     working = asyncio.create_task(work)
-    leaving = asyncio.create_task(leave())
-    try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if working.done():
-            return working.result()
-        leaving.result()
+    await sockets.until_first(working, sockets.client_gone(request.receive))
+    if not working.done():
         raise ClientDisconnect
-    finally:
-        working.cancel()
-        leaving.cancel()
-
-
-async def _pieces(data: bytes) -> AsyncIterator[bytes]:
-    """Sent whole, a file would be copied into the buffer of every client that reads slowly."""
-    for start in range(0, len(data), PIECE_BYTES):
-        yield data[start : start + PIECE_BYTES]
-        await asyncio.sleep(0)  # sending waits only where the buffer is full
+    return working.result()
 
 
 def room_routes(service: Service) -> APIRouter:
@@ -79,8 +62,7 @@ def room_routes(service: Service) -> APIRouter:
 
     async def changes(request: Request) -> dict[str, Any]:
         """Read only after the key has been checked."""
-        with validating():
-            fields = RoomChanges.model_validate_json(await request.body() or "{}").model_dump(exclude_unset=True)
+        fields = (await read_message(_CHANGES, await request.body() or "{}")).model_dump(exclude_unset=True)
         if "languages" in fields:
             fields["languages"] = rooms.choose_languages(fields["languages"])
         return fields
@@ -137,7 +119,7 @@ def room_routes(service: Service) -> APIRouter:
     async def qr_code(request: Request, room_id: str) -> Response:
         link = room_links(request, service, (await store.get(room_id)).id)["listen_url"]
         picture = io.BytesIO()
-        async with rooms.turns.take():
+        async with rooms.throttle.take():
             segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
         return Response(picture.getvalue(), media_type="image/svg+xml")
 
@@ -157,9 +139,8 @@ def room_routes(service: Service) -> APIRouter:
                 raise UnsupportedLanguage(missing.message)
         headers = {
             "Content-Disposition": f'attachment; filename="transcript.{code}.{kind}"',
-            "Content-Length": str(len(file.data)),
             "Booth-Missing-Sentences": str(file.missing),
         }
-        return StreamingResponse(_pieces(file.data), headers=headers, media_type=MEDIA_TYPES[kind])
+        return Response(file.data, headers=headers, media_type=MEDIA_TYPES[kind])
 
     return router

@@ -11,6 +11,7 @@ from booth.languages import AUTO, ENGLISH
 from booth.protocol import KEEPALIVE_SECONDS
 from booth.rooms.downloads import Downloads
 from booth.rooms.floor import SpeakerFloor
+from booth.rooms.log_file import LOG_NAME
 from booth.rooms.registry import RoomRegistry
 from booth.rooms.sqlite import SqliteStore
 from booth.rooms.store import RoomStore
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 def _store(settings: Settings) -> RoomStore:
     if not settings.redis:
-        return SqliteStore(settings.data_dir / "rooms.sqlite")
+        return SqliteStore(settings.data_dir / LOG_NAME)
     from booth.rooms.redis import RedisStore
 
     return RedisStore(settings.redis)

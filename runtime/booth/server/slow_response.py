@@ -36,7 +36,7 @@ class SlowResponse(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._held:
             await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-            await sockets.until_first(self._write_pieces(send), self._write_fillers(send), client_gone(receive))
+            await sockets.until_first(self._write_pieces(send), self._write_fillers(send), sockets.client_gone(receive))
 
     async def _write_pieces(self, send: Send) -> None:
         try:
@@ -55,7 +55,3 @@ class SlowResponse(StreamingResponse):
     async def _write(self, send: Send, text: str, is_last: bool = False) -> None:
         async with self._writing:
             await send({"type": "http.response.body", "body": text.encode(), "more_body": not is_last})
-
-
-async def client_gone(receive: Receive) -> None:
-    await receive()  # after the body, only the disconnection comes

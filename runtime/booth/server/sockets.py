@@ -1,9 +1,9 @@
 """What the websocket adapters share."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Awaitable
 
+from starlette.types import Receive
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from booth.errors import IdleTimeout, TooLarge
@@ -49,9 +49,14 @@ async def close(socket: WebSocket, error: Error | None = None, text: str | None 
         raise WebSocketDisconnect(1006) from failure
 
 
-async def until_first(*works: Coroutine[Any, Any, object]) -> None:
+async def client_gone(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+async def until_first(*works: Awaitable[object]) -> None:
     """Runs them until one ends or fails."""
-    tasks = [asyncio.create_task(work) for work in works]
+    tasks = [asyncio.ensure_future(work) for work in works]
     try:
         finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for error in [task.exception() for task in finished]:

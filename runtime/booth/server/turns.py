@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 
@@ -22,7 +21,6 @@ class Turns:
         self._waiting: list[tuple[int, int, Callable[[], object]]] = []
         self._arrivals = count()
         self._running: asyncio.Task[None] | None = None
-        self._long_turn = asyncio.Lock()
         self._owed_seconds = 0.0
 
     def add(self, work: Callable[[], object], rank: int) -> None:
@@ -35,14 +33,6 @@ class Turns:
         has_come = asyncio.Event()
         self.add(has_come.set, rank)
         await has_come.wait()
-
-    @asynccontextmanager
-    async def long_turn(self) -> AsyncIterator[None]:
-        """For work that waits on the way, as for the store. It has a line of its own, and holds up no short turn."""
-        async with self._long_turn:
-            began = time.perf_counter()
-            yield
-            await asyncio.sleep(min(time.perf_counter() - began, LONGEST_REST_SECONDS))
 
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()

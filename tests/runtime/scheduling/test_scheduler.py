@@ -6,7 +6,7 @@ import pytest
 
 from booth.audio.features import SAMPLE_RATE
 from booth.errors import ModelUnavailable, Overloaded
-from booth.jobs import at_once
+from booth.jobs import at_once, give_way
 from booth.pipeline.stages import Stage
 from booth.pipeline.stream import Past, Stream
 from booth.protocol import Done, Notice, Text, recent_commits
@@ -172,6 +172,20 @@ def test_a_remote_translator_holds_up_no_other_stage_and_is_waited_for_at_the_en
     rig.settle()
     assert speaker.text("es") == backwards(BOTH)
     assert speaker.events[-1].type == "done"
+
+
+def test_live_streams_go_on_while_a_chore_gives_way(rig):
+    speaker = rig.open(["fr"])
+
+    def chore():
+        speaker.send(spoken(FIRST))
+        for _ in range(5):
+            give_way()
+        return speaker.text("fr")
+
+    done = rig.scheduler.when_spare(chore)
+    rig.run()
+    assert done.result() == backwards(FIRST)
 
 
 def test_a_stage_of_a_new_kind_hears_the_audio_and_gives_its_own_events(rig):

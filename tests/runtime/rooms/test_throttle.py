@@ -1,8 +1,8 @@
 import asyncio
 from types import SimpleNamespace
 
-from booth.rooms import turns
-from booth.rooms.turns import REST, Turns
+from booth.rooms import throttle
+from booth.rooms.throttle import REST, Throttle
 
 
 async def test_work_runs_one_piece_at_a_time_and_rests_in_proportion(monkeypatch):
@@ -18,8 +18,8 @@ async def test_work_runs_one_piece_at_a_time_and_rests_in_proportion(monkeypatch
             await asyncio.sleep(0)
             clock.now += seconds
 
-    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.now))
-    monkeypatch.setattr(turns, "asyncio", SimpleNamespace(Lock=asyncio.Lock, sleep=sleep))
-    shared = Turns()
+    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.now))
+    monkeypatch.setattr(throttle, "asyncio", SimpleNamespace(Lock=asyncio.Lock, sleep=sleep))
+    shared = Throttle()
     await asyncio.gather(work(1), work(2), work(1))
     assert starts == [0, 1 + REST, 3 * (1 + REST)]

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 REST = 3  # times as long as the work took
 
 
-class Turns:
+class Throttle:
     """Lets short pieces of work run one at a time, with rests in which the scheduler's thread has the GIL."""
 
     def __init__(self) -> None:
