@@ -104,7 +104,7 @@ def server(running):
 @pytest.fixture(scope="module")
 def steady_server(default_models):
     """Its text doesn't depend on how fast the audio comes."""
-    with booth_server("--fixed-step", "--whisper", "none") as started:
+    with booth_server("--fixed-step", "--ignore-load", "--whisper", "none") as started:
         yield started.url
 
 

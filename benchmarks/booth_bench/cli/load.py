@@ -73,14 +73,14 @@ def overload(
     datasets: Datasets,
     source: Source,
     targets: Targets,
-    streams: Annotated[int, Option(min=1, max=2048, help="Offered at once: three times the capacity.")] = 27,
+    streams: Annotated[int, Option(min=1, max=2048, help="Offered at once.")] = 60,
     seconds: Annotated[float, Option(min=1, max=3600)] = 60,
     recognizer: RecognizerName = DEFAULT_RECOGNIZER,
     translator: TranslatorName = DEFAULT_TRANSLATOR,
     device: DeviceName = "auto",
     output: Output = RESULTS,
 ) -> None:
-    """Offer a server too many streams, then a few, then a few beside fast senders."""
+    """Offer a server too many streams, again while the machine slows, then a few, and a few beside fast senders."""
     from booth_bench.commands import Bench
 
     session = Bench(output, recognizer, translator, device=device)

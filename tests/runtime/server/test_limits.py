@@ -22,7 +22,7 @@ from booth_bench.soak import read_metrics
 from booth_client import ServerError, connect
 from tests.helpers import pcm16, write_media
 from tests.sockets import MIB, START, cap_memory, dial, mutated, outcome
-from tests.talks import new_room, speak, until
+from tests.talks import new_room, until
 
 
 @pytest.fixture(scope="module")
@@ -110,28 +110,17 @@ async def test_connections_past_the_limit_are_refused(capped):
                 await stack.enter_async_context(dial(capped))
 
 
-async def test_streams_are_admitted_by_the_measured_load(tiny_options, sample):
-    """At first a server assumes the default models. Tiny ones soon prove cheaper."""
-
-    async def admitted():
+async def test_streams_are_admitted_by_the_cost_that_was_measured_at_start(tiny_options):
+    with booth_server(*tiny_options) as server:
+        cost = read_metrics(server)["booth_model_cost"]
         async with AsyncExitStack() as stack:
-            for count in range(64):
-                try:
-                    await stack.enter_async_context(connect(server.url, source="en", targets=["fr"]))
-                except ServerError as error:
-                    assert (error.code, error.retry_after) == ("overloaded", 10)
-                    assert read_metrics(server)["booth_load"] > 0.7
-                    return count
-        return 64
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BOOTH_THREADS", "1")
-        with booth_server(*tiny_options) as server:
-            assert await admitted() == 4
-            for _ in range(12):
-                await asyncio.gather(*(speak(server.url, sample[:40_000], latency="low") for _ in range(4)))
-            assert await admitted() > 4
-            assert read_metrics(server)["booth_refusals_total"] == 2
+            for _ in range(int(1 / cost)):
+                await stack.enter_async_context(connect(server.url, source="en", targets=["fr"]))
+            with pytest.raises(ServerError) as refusal:
+                await stack.enter_async_context(connect(server.url, source="en", targets=["fr"]))
+            assert (refusal.value.code, refusal.value.retry_after) == ("overloaded", 10)
+            assert 1 - cost < read_metrics(server)["booth_load"] <= 1
+        assert read_metrics(server)["booth_refusals_total"] == 1
 
 
 def _message(choose, valid, audio):
