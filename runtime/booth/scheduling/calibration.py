@@ -14,7 +14,7 @@ from booth.scheduling.admission import LONGEST_CYCLE, Cycle
 
 STREAMS = 4
 CYCLES = 5
-MARGIN = 1.1  # a talk's sentences are longer than the sample's, and a refusal hurts less than shedding
+MARGIN = 1.2  # a talk's sentences are longer than the sample's, and a refusal hurts less than shedding
 
 
 def trial_cycle(interpreter: Interpreter) -> Cycle:

@@ -131,6 +131,7 @@ class Scheduler:
         self._release_abandoned()
         if not self.live:
             self.gauge.forget_slowdowns()
+            self._overload = OverloadControl(self.gauge)
         if (due := self._drain()) or self._chores:
             self.awake.set()
             self._work(due, began)

@@ -117,12 +117,13 @@ def test_an_idle_server_forgets_a_slowdown(machine):
     gauge.calibrate(trial_cycle(machine.interpreter))
     calibrated = gauge.costs
     (talk,) = machine.start(1)
-    machine.slowness = 12
+    machine.slowness = 20
     machine.go(15)
     assert machine.scheduler.load() > 0.5
     talk.finish()
     machine.scheduler.cycle()
     assert gauge.costs == calibrated
+    assert machine.levels[-1] > machine.scheduler.degradation == Degradation.NONE
 
 
 @pytest.mark.parametrize("slowness", [2, 3, 5])

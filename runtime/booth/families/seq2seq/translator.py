@@ -34,8 +34,6 @@ POLICIES: dict[Latency, CommitPolicy] = {
 class Seq2SeqTranslator(Translator):
     """A text translator on the greedy decoder, whose every result passes the last check."""
 
-    cost = 0.4
-
     def __init__(self, placed: PlacedBundle, subwords: Subwords | None = None) -> None:
         self.manifest = manifest = placed.bundle.manifest
         self.decoder = BucketDecoder(placed) if placed.device.bucketed else TightDecoder(placed)

@@ -52,7 +52,6 @@ class WhisperReader(Reader):
     """Reads a clip with the committed words forced, and times the others by the heads that follow the audio."""
 
     most_frames = MOST_FRAMES
-    cost = 2.0
     has_exact_times = False
 
     def __init__(self, model: Whisper, language: str, terms: Sequence[str] = ()) -> None:
@@ -116,8 +115,6 @@ class WhisperReader(Reader):
 
 class WhisperRecognizer(Recognizer, LanguageIdentifier):
     """Live, it reads a growing window."""
-
-    cost = WhisperReader.cost
 
     def __init__(self, model: Whisper) -> None:
         self._model = model

@@ -17,8 +17,6 @@ STRIDES: dict[Latency, int] = {"low": 4, "balanced": 6, "quality": 12}  # source
 class WhisperTranslator(Translator):
     """It hears each sentence's audio, and reads none of its transcript."""
 
-    cost = 1.0
-
     def __init__(self, model: Whisper) -> None:
         self._model = model
 
