@@ -7,10 +7,11 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 export BOOTH_DEVICE=cpu
+python=python$(cat "$repository/.python-version")
 
 # NAME REQUIREMENT PORT
 try() (
-    python3 -m venv "$1"
+    "$python" -m venv "$1"
     "$1/bin/pip" install --quiet --constraint "$repository/constraints.txt" "$2"
     for command in bench export train; do "$1/bin/booth" $command --help >/dev/null; done
     export BOOTH_HOME=$folder/$1-home
@@ -28,7 +29,7 @@ try() (
     echo "$1 works"
 )
 
-python3 -m pip wheel --quiet --no-deps --wheel-dir . "git+file://localhost$repository"
+"$python" -m pip wheel --quiet --no-deps --wheel-dir . "git+file://localhost$repository"
 wheel=$(echo "$folder"/booth-*.whl)
 try wheel "$wheel[cpu,export]" 18801 &
 try git "booth[cpu,export] @ git+file://localhost$repository" 18802

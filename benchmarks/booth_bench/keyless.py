@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from booth.errors import BoothError
-from booth.protocol import Text, TimedWord
+from booth.protocol import Latency, Text, TimedWord
 from booth.rooms.room import Message, Room
 from booth.rooms.sqlite import SqliteStore
 from booth.server.network import raise_file_limit
@@ -30,6 +30,7 @@ from booth_client import connect
 from booth_client.sources import ENCODING, play
 
 TARGET_SECONDS = 0.2
+LATENCY: Latency = "quality"  # in shorter fixed steps, one stream alone can fill two cores
 LONG_ROOM_SECONDS = 10 * 3600
 SENTENCE = [f" {word}" for word in ["This", "talk", "goes", "on", "and", "on", "for", "ten", "whole", "hours."]]
 WORD_SECONDS = 0.4
@@ -111,7 +112,7 @@ class _Trials:
 
     async def speak(self, room: str, on_ready: Callable[[], object] = lambda: None) -> list[_Commit]:
         source = self._languages[0]
-        async with connect(self._server.url, source=source, room=room, key=self._key, encoding=ENCODING) as speaker:
+        async with connect(self._server.url, source=source, room=room, key=self._key, encoding=ENCODING, latency=LATENCY) as speaker:
             on_ready()
             began = time.monotonic()
             return [

@@ -25,8 +25,8 @@ SPARE_STRANGERS = 64  # a full server still has these places, to answer probes a
 class Connections:
     """All the connections of one server, on every port."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.turns = Turns()
+    def __init__(self, settings: Settings, turns: Turns) -> None:
+        self.turns = turns
         self.stall_seconds = settings.stall_seconds
         self.buffer = memoryview(bytearray(READ_BYTES))  # each read is copied out at once
         self._most = settings.max_connections

@@ -5,11 +5,10 @@ The parser keeps the GIL, so a thread doesn't help it. Its time goes by the numb
 
 import asyncio
 import re
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from pydantic import OnErrorOmit, TypeAdapter
 from pydantic_core import from_json
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from booth.errors import BadMessage, TooLarge, validating
 

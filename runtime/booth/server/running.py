@@ -5,6 +5,7 @@ import logging
 import signal
 import socket
 import ssl
+import sys
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -24,8 +25,10 @@ from booth.server.links import own_url
 from booth.server.network import BACKLOG, listen, local_certificate, raise_file_limit
 from booth.server.service import Service
 from booth.server.settings import MAX_MESSAGE_BYTES, Settings
+from booth.server.turns import Turns
 
 ACCEPTED_AT_ONCE = 16
+SWITCH_SECONDS = 0.0005  # that the scheduler may wait for the GIL, after each of a step's dozens of graphs
 OTHER_FILES = 256  # for the models, the store, uploads, and the connections that a full server refuses
 
 log = logging.getLogger(__name__)
@@ -89,6 +92,7 @@ def run(interpreter: Interpreter, settings: Settings) -> None:
     if certificate := local_certificate(settings.data_dir) if settings.tls_local else settings.tls_cert:
         _check_certificate(certificate, settings.tls_key)
     settings = _within_file_limit(settings, raise_file_limit())
+    sys.setswitchinterval(SWITCH_SECONDS)
     with ExitStack() as stack:
         listeners = [stack.enter_context(listen(settings.host, settings.port))]
         if settings.plain_port is not None or settings.tls_local:
@@ -109,7 +113,7 @@ async def _serve(
     port, *others = (listener.getsockname()[1] for listener in listeners)
     service.plain_port = next(iter(others), None)
     app = build_app(service)
-    connections = Connections(settings)
+    connections = Connections(settings, Turns(service.scheduler.awake.is_set))
     servers = [_server(app, connections, certificate, settings.tls_key), *(_server(app, connections) for _ in others)]
     serving = [asyncio.create_task(server.serve([each])) for server, each in zip(servers, listeners, strict=True)]
     for number in signal.SIGINT, signal.SIGTERM:

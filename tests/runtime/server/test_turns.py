@@ -5,7 +5,7 @@ from booth.server.turns import Turns
 
 
 async def test_the_lowest_rank_goes_first_and_other_work_runs_between_turns():
-    turns = Turns()
+    turns = Turns(lambda: False)
     done = []
 
     def work(name):
@@ -21,7 +21,7 @@ async def test_the_lowest_rank_goes_first_and_other_work_runs_between_turns():
 async def test_a_failure_ends_no_other_turn():
     failures = []
     asyncio.get_running_loop().set_exception_handler(lambda _, context: failures.append(context["exception"]))
-    turns = Turns()
+    turns = Turns(lambda: False)
     turns.add(lambda: 1 / 0, rank=0)
     await turns.wait(rank=1)
     assert [type(failure) for failure in failures] == [ZeroDivisionError]
