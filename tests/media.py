@@ -36,7 +36,8 @@ def write_tracks(path, *tracks, codec="pcm_s16le", video_seconds=0, rate=RATE):
 
 def _add_stream(file, track, codec, rate):
     channels = track.samples.shape[1] if track.samples.ndim == 2 else 1
-    stream = file.add_stream(codec, rate=rate, layout={1: "mono", 2: "stereo", 8: "7.1"}[channels])
+    options = {"aac_coder": "twoloop"} if codec == "aac" else {}  # the default one never ends on a pure tone
+    stream = file.add_stream(codec, rate=rate, options=options, layout={1: "mono", 2: "stereo", 8: "7.1"}[channels])
     if track.language:
         stream.metadata["language"] = track.language
     if track.disposition:
@@ -48,7 +49,7 @@ def _packets(stream, track, rate):
     packets = []
     for first in range(0, len(track.samples), FRAME):
         piece = np.ascontiguousarray(track.samples[first : first + FRAME], np.float32).reshape(1, -1)
-        frame = av.AudioFrame.from_ndarray(piece, format="flt", layout=stream.layout.name)
+        frame = av.AudioFrame.from_ndarray(piece, format="flt", layout=stream.cctx.layout.name)
         frame.sample_rate = rate
         frame.time_base = Fraction(1, rate)
         frame.pts = first

@@ -32,7 +32,7 @@ class Reference(BaseModel):
     translations: dict[str, str] = {}
     word_ends: list[float | None] | None = None  # for each word of `text`
 
-    def moved(self, by: float) -> "Reference":
+    def moved(self, by: float) -> Reference:
         ends = self.word_ends and [None if end is None else end + by for end in self.word_ends]
         return self.model_copy(update={"start": self.start + by, "end": self.end + by, "word_ends": ends})
 

@@ -26,7 +26,7 @@ class Driver(Protocol):
 
     async def __call__(
         self, recording: Recording, source: str, targets: Sequence[str], paced: bool, progress: Progress
-    ) -> "Playback": ...
+    ) -> Playback: ...
 
 
 @dataclass

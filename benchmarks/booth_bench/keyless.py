@@ -112,7 +112,9 @@ class _Trials:
 
     async def speak(self, room: str, on_ready: Callable[[], object] = lambda: None) -> list[_Commit]:
         source = self._languages[0]
-        async with connect(self._server.url, source=source, room=room, key=self._key, encoding=ENCODING, latency=LATENCY) as speaker:
+        async with connect(
+            self._server.url, source=source, room=room, key=self._key, encoding=ENCODING, latency=LATENCY
+        ) as speaker:
             on_ready()
             began = time.monotonic()
             return [

@@ -44,7 +44,7 @@ class MemoryWatch:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch)
 
-    def __enter__(self) -> "MemoryWatch":
+    def __enter__(self) -> MemoryWatch:
         self._thread.start()
         return self
 
@@ -74,7 +74,7 @@ def providers(server: Server) -> dict[str, str]:
     try:
         state = json.loads(call(parts._replace(scheme=parts.scheme.replace("ws", "http"), path=path).geturl()))
         models = {role: model for role, model in state.items() if isinstance(model, dict)}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return {role: "{checkpoint} in {precision}, on {provider}".format(**model) for role, model in models.items()}
 

@@ -94,7 +94,7 @@ class Connection:
             await asyncio.gather(sending, return_exceptions=True)
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator["Connection"]:
+    async def opened(self) -> AsyncIterator[Connection]:
         self.ready = await self._open(self._start)
         running = asyncio.create_task(self._run())
         try:

@@ -37,7 +37,7 @@ class _Builder:
 
 def _int8(matrix: Floats, axis: int) -> tuple[np.typing.NDArray[np.int8], Floats]:
     scale = np.maximum(np.abs(matrix).max(axis=axis, keepdims=True), 1e-20) / np.float32(127)
-    return np.ascontiguousarray(np.rint(matrix / scale), np.int8), scale
+    return np.ascontiguousarray(np.rint(matrix / scale), np.int8), scale.astype(np.float32)
 
 
 def _lowest(rows: ir.Value) -> float | None:

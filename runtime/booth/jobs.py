@@ -12,10 +12,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Never, TypeVar, cast
-
-Request = TypeVar("Request")
-Result = TypeVar("Result")
+from typing import Never, cast
 
 Runner = Callable[[Sequence[Never]], Sequence[object]]
 
@@ -34,26 +31,26 @@ class Job:
     is_done: bool = False
 
 
-Plan = Generator[Sequence[Job], None, Result]
+type Plan[Result] = Generator[Sequence[Job], None, Result]
 
 
-def batched(runner: Callable[[Sequence[Request]], Sequence[Result]], request: Request) -> Plan[Result]:
+def batched[Request, Result](runner: Callable[[Sequence[Request]], Sequence[Result]], request: Request) -> Plan[Result]:
     """The result for one request. After a failed batch it is run again, so a runner must give the same then."""
     return cast(Result, (yield from _result_of(Job(runner, request))))
 
 
-def in_background(call: Callable[[], Result]) -> Plan[Result]:
+def in_background[Result](call: Callable[[], Result]) -> Plan[Result]:
     """The result of a call that blocks, such as loading a model or asking a server. It must not touch a stream."""
     return cast(Result, (yield from _result_of(Job(lambda _: [call()], None, blocks=True))))
 
 
-def at_once(result: Result) -> Plan[Result]:
+def at_once[Result](result: Result) -> Plan[Result]:
     """A plan that needs no model."""
     yield from ()
     return result
 
 
-def together(plans: Iterable[Plan[Result]]) -> Plan[list[Result]]:
+def together[Result](plans: Iterable[Plan[Result]]) -> Plan[list[Result]]:
     """The results of several plans, which share their batches."""
     going = dict(enumerate(plans))
     results: dict[int, Result] = {}
@@ -70,7 +67,7 @@ def together(plans: Iterable[Plan[Result]]) -> Plan[list[Result]]:
     return [results[index] for index in sorted(results)]
 
 
-def complete(plan: Plan[Result]) -> Result:
+def complete[Result](plan: Plan[Result]) -> Result:
     """Runs a plan to its end, on this thread."""
     while True:
         try:

@@ -195,7 +195,7 @@ class Error(BaseModel):
     status: int = Field(default=500, exclude=True)  # for HTTP
 
     @classmethod
-    def of(cls, error: Exception) -> "Error":
+    def of(cls, error: Exception) -> Error:
         if not isinstance(error, BoothError):
             return cls(code=BoothError.code, message="The server failed. Its log has the cause.")
         return cls(code=error.code, message=str(error), retry_after=error.retry_after, status=error.status)

@@ -36,7 +36,7 @@ class Run(BaseModel):
     values: Values
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path) -> Run:
         try:
             return cls.model_validate_json(read_text(folder / RUN))
         except ValidationError as error:

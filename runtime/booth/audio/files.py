@@ -73,11 +73,11 @@ class AudioFile:
             opened = closer.enter_context(_open(self.path))
             self.track = _choose_track(opened, track, language)
             stream = opened.container.streams.audio[self.track - 1]
-            if not stream.codec_context:
+            if not (codec := stream.cctx):
                 raise BadFile(f"{path}: FFmpeg can't decode audio track {self.track}")
-            if stream.rate and stream.layout.nb_channels:  # they are unknown yet where a broadcast's audio starts late
-                _check_format(self.path, stream.rate, stream.layout.nb_channels)
-                self._check_channel(stream.layout.nb_channels)
+            if codec.rate and codec.layout.nb_channels:  # they are unknown yet where a broadcast's audio starts late
+                _check_format(self.path, codec.rate, codec.layout.nb_channels)
+                self._check_channel(codec.layout.nb_channels)
             self.seconds = declared_seconds(opened.container, stream)
             self.timeline = Timeline(clock_origin(opened.container))
             # It stays open, since opening a short file takes longer than decoding it.
@@ -122,7 +122,7 @@ def _open(path: Path | Upload) -> Iterator[_Opened]:
         source, protocols = (str(path.absolute()), "file") if isinstance(path, Path) else (file, "none")
         options = {"protocol_whitelist": protocols, "max_pixels": str(MOST_PIXELS)}
         try:
-            container = av.open(source, "r", options=options, metadata_errors="replace")
+            container = av.open(source, "r", options=options)
         except av.FFmpegError as error:
             raise BadFile(f"{path} is not audio or video, or is cut short: {error.strerror}") from error
         with container:
@@ -192,7 +192,7 @@ def _frames(opened: _Opened, track: int) -> Iterator[av.AudioFrame]:
         raise BadFile(f"{path} is damaged: {bad_packets} packets of its audio could not be decoded")
 
 
-def _packet_end(packet: "av.Packet[Any]") -> float:
+def _packet_end(packet: av.Packet[Any]) -> float:
     return float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * (packet.time_base or 0))
 
 

@@ -45,7 +45,7 @@ def doctor(device: DeviceName = "auto") -> None:
     raise Exit(failed)
 
 
-def _check_graphs(bundle: Bundle, device: "Device") -> None:
+def _check_graphs(bundle: Bundle, device: Device) -> None:
     from booth.inference.graph import Graph
     from booth.inference.placement import PlacedBundle
 

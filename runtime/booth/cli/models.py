@@ -46,7 +46,7 @@ def list_models(
     _print_routes(routes.describe())
 
 
-def _print_routes(routes: "list[Route]") -> None:
+def _print_routes(routes: list[Route]) -> None:
     """Sources that take the same way share a line."""
     grouped: dict[str, list[str]] = defaultdict(list)
     for route in routes:

@@ -117,7 +117,7 @@ def _plan_outputs(
 
 
 def _translate_text(
-    interpreter: "Interpreter", file: Path, source: str, targets: list[str], terms: GlossaryTable
+    interpreter: Interpreter, file: Path, source: str, targets: list[str], terms: GlossaryTable
 ) -> Iterator[tuple[str, str]]:
     lines = [without_controls(line) for line in read_lines(file, LONGEST_LINE)]
     if not any(line.strip() for line in lines):
@@ -140,8 +140,8 @@ def _translate_text(
 
 
 def _translate_audio(
-    interpreter: "Interpreter",
-    audio: "AudioFile",
+    interpreter: Interpreter,
+    audio: AudioFile,
     source: str,
     targets: list[str],
     terms: GlossaryTable,

@@ -25,7 +25,7 @@ class Networks:
     shape: DecoderShape
 
     @classmethod
-    def load(cls, placed: PlacedBundle, threads: int | None = None) -> "Networks":
+    def load(cls, placed: PlacedBundle, threads: int | None = None) -> Networks:
         shape = DecoderShape(**placed.bundle.manifest.settings["decoder"])
         return cls(placed.graph("encoder", threads), placed.graph("decoder", threads, replays=True), shape)
 
@@ -130,7 +130,7 @@ class Bucket:
         self._encode = networks.encoder.bind(memory)
         self._read, self._step = (decoder.bind(memory | caches, replayed) for replayed in (False, True))
 
-    def start(self, feeds: Feeds, count: int) -> "Bucket":
+    def start(self, feeds: Feeds, count: int) -> Bucket:
         """`feeds` have the bucket's shape, and the first `count` sequences are wanted."""
         self._encode(feeds)
         self._mask = feeds["source_mask"]

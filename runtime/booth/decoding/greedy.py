@@ -26,7 +26,7 @@ def decode_batch(
         before_pass()
         best, attention, *others = batch.read(reads, starts, unscored)
         choices = best.tolist()
-        evidence = list(map(Evidence, attention, *(probability.tolist() for probability in others[:1])))
+        evidence = [Evidence(*row) for row in zip(attention, *(each.tolist() for each in others[:1]), strict=True)]
         going = []
         first = 0
         for index, (decoded, read, skipped) in enumerate(zip(active, reads, unscored.tolist(), strict=True)):

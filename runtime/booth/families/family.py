@@ -26,9 +26,9 @@ class Family:
     translates_speech: bool = False  # its translator takes no text, and serves only the pairs that have English
 
     @classmethod
-    def of_recognizer(cls, load: Callable[[PlacedBundle, int], Recognizer]) -> "Family":
+    def of_recognizer(cls, load: Callable[[PlacedBundle, int], Recognizer]) -> Family:
         return cls(lambda placed, slots: Roles(recognizer=load(placed, slots)))
 
     @classmethod
-    def of_translator(cls, load: Callable[[PlacedBundle], Translator]) -> "Family":
+    def of_translator(cls, load: Callable[[PlacedBundle], Translator]) -> Family:
         return cls(lambda placed, _: Roles(translator=load(placed)))

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
 from itertools import count
-from typing import TypeVar
 
 from booth.errors import DeviceUnavailable, ModelUnavailable, Overloaded
 from booth.families.family import Family, Roles
@@ -17,10 +16,8 @@ from booth.inference.devices import CPU, Device
 from booth.inference.gpus import open_device, warn_of_fallback
 from booth.inference.placement import PlacedBundle
 
-Role = TypeVar("Role")
 
-
-def required(role: Role | None) -> Role:
+def required[Role](role: Role | None) -> Role:
     if role is None:
         raise ModelUnavailable("A model's family lacks the role that its manifest gives it")
     return role
@@ -106,7 +103,7 @@ class ModelPool:
         self._resident: dict[Model, None] = {}  # the longest unused first
         self._lock = threading.Lock()
 
-    def lease(self, is_live: bool = False) -> "Lease":
+    def lease(self, is_live: bool = False) -> Lease:
         with self._lock:
             taken = {lease.slot for lease in self.leases} - {None}
             if is_live and len(taken) == self._max_streams:
@@ -115,7 +112,7 @@ class ModelPool:
             self.leases.add(lease)
             return lease
 
-    def hold(self, lease: "Lease", model: Model) -> Roles:
+    def hold(self, lease: Lease, model: Model) -> Roles:
         """It blocks while the model loads."""
         bundle = model.placed.bundle  # which may be exported now, so not under the lock
         with closing(self.lease()) as loading:  # the stream's own lease may close meanwhile
@@ -129,7 +126,7 @@ class ModelPool:
                 lease.models.add(model)
         return roles
 
-    def release(self, lease: "Lease") -> None:
+    def release(self, lease: Lease) -> None:
         with self._lock:
             self.leases.discard(lease)
             for model in lease.models & self._resident.keys():

@@ -38,7 +38,7 @@ NO_PAST = Past()
 class Task:
     """A stage's plan that has begun, with the jobs that it waits for."""
 
-    stream: "Stream"
+    stream: Stream
     stage: Stage
     plan: Plan[Sequence[Event]]
     jobs: Sequence[Job] = ()

@@ -33,10 +33,10 @@ class Word:
         """Whether it spells out an English number, or a part of one."""
         return all(map(is_number_word, self.key.strip().split("-")))
 
-    def moved(self, frames: int) -> "Word":
+    def moved(self, frames: int) -> Word:
         return replace(self, start=self.start + frames, end=self.end + frames)
 
-    def in_source(self, frames: Sequence[Frame]) -> "Word":
+    def in_source(self, frames: Sequence[Frame]) -> Word:
         """From places among `frames` to the source audio's, which counts silence too."""
         return replace(self, start=frames[self.start].number, end=frames[min(self.end, len(frames)) - 1].number + 1)
 

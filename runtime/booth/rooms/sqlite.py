@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from booth.errors import BoothError, Replaced, Unavailable, UnknownRoom
 from booth.rooms.log_file import locked, open_log
@@ -29,7 +29,6 @@ SELECT group_concat(message), count(*), max(seq) FROM (
 )
 """
 
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -178,7 +177,7 @@ class SqliteStore:
     async def audience(self, room_id: str, own: dict[str, int]) -> dict[str, int]:
         return own
 
-    async def _run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def _run[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         try:
             return await self._loop.run_in_executor(self._thread, work, *arguments)
         except sqlite3.Error as error:
@@ -301,7 +300,7 @@ class SqliteStore:
 
         return self._with_reserve(delete) or self._with_reserve(shrink)
 
-    def _with_reserve(self, work: Callable[[], Result]) -> Result:
+    def _with_reserve[Result](self, work: Callable[[], Result]) -> Result:
         """Gives up the reserve if the work fails without it."""
         with suppress(sqlite3.OperationalError):
             return work()

@@ -7,14 +7,10 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from typing import ParamSpec, TypeVar
 
 from booth.errors import Unavailable
 
 NICENESS = 5  # on a busy core it gets about a quarter of the time
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Worker:
@@ -27,7 +23,9 @@ class Worker:
     def is_started(self) -> bool:
         return self._pool is not None
 
-    async def run(self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    async def run[**Arguments, Result](
+        self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         if not self._pool:
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
         pool = self._pool

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
 
 from booth.jobs import Job, giving_way_to, run_apart
 from booth.pipeline.stream import Stream
@@ -24,7 +23,6 @@ BACKGROUND_THREADS = 32
 RETRY_SECONDS = 0.5  # into a step, after which retries wait for the next
 FAILURE_PAUSE_SECONDS = 0.1  # so that a lasting fault doesn't spin
 
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +115,7 @@ class Scheduler:
         handle.abandoned = True
         self.awake.set()
 
-    def when_spare(self, chore: Callable[[], Result]) -> Future[Result]:
+    def when_spare[Result](self, chore: Callable[[], Result]) -> Future[Result]:
         """Runs a short piece of work when live streams leave time for it. They go on wherever it gives way."""
         future = Future[Result]()
         self._chores.append(partial(_run_chore, chore, future))
@@ -212,7 +210,7 @@ class Scheduler:
         self._background.submit(run_apart, [job]).add_done_callback(lambda _: self.awake.set())
 
 
-def _run_chore(chore: Callable[[], Result], future: Future[Result]) -> None:
+def _run_chore[Result](chore: Callable[[], Result], future: Future[Result]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(chore())

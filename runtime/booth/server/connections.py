@@ -36,34 +36,34 @@ class Connections:
         self._held: dict[Connection, int] = {}  # likewise
         self._held_bytes = 0
 
-    def check_place(self, connection: "Connection") -> None:
+    def check_place(self, connection: Connection) -> None:
         if self._free + (connection in self._trusted) <= 0:
             raise Overloaded(f"All {self._most} connections that this server allows are in use")
 
-    def add_stranger(self, connection: "Connection") -> None:
+    def add_stranger(self, connection: Connection) -> None:
         self.remove(connection)
         self._strangers[connection] = None
         while len(self._strangers) > max(self._free, SPARE_STRANGERS):
             next(iter(self._strangers)).drop()
 
-    def add_listener(self, connection: "Connection") -> None:
+    def add_listener(self, connection: Connection) -> None:
         most = int(self._most * LISTENERS_SHARE)
         if len(self._listeners) >= most:
             raise Overloaded(f"The server has the {most} listeners that it allows")
         self.remove(connection)
         self._listeners.add(connection)
 
-    def add_trusted(self, connection: "Connection") -> None:
+    def add_trusted(self, connection: Connection) -> None:
         self.remove(connection)
         self._trusted.add(connection)
 
-    def remove(self, connection: "Connection") -> None:
+    def remove(self, connection: Connection) -> None:
         self._trusted.discard(connection)
         self._listeners.discard(connection)
         self._strangers.pop(connection, None)
         self._held_bytes -= self._held.pop(connection, 0)
 
-    def hold(self, connection: "Connection", size: int) -> None:
+    def hold(self, connection: Connection, size: int) -> None:
         """Notes the size of a stranger's unfinished message. Past the limit, those that began first are dropped."""
         if connection not in self._strangers or size <= KEYLESS_READ_BYTES:
             self._held_bytes -= self._held.pop(connection, 0)
@@ -99,7 +99,7 @@ class Connection(asyncio.BufferedProtocol):
         self._deadline: asyncio.TimerHandle | None = None
 
     @staticmethod
-    def of(scope: Mapping[str, Any]) -> "Connection":
+    def of(scope: Mapping[str, Any]) -> Connection:
         return cast(Connection, scope["state"][STATE_NAME])
 
     def trust(self) -> None:

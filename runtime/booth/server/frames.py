@@ -22,7 +22,7 @@ class LimitedProtocol(WebSocketsSansIOProtocol):
         self._counted_at = time.monotonic()
 
     @staticmethod
-    def of(scope: Any) -> "LimitedProtocol":
+    def of(scope: Any) -> LimitedProtocol:
         return cast(LimitedProtocol, Connection.of(scope).protocol)
 
     def refuse_long_messages(self) -> None:

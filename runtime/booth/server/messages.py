@@ -5,7 +5,7 @@ The parser keeps the GIL, so a thread doesn't help it. Its time goes by the numb
 
 import asyncio
 import re
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 from pydantic import OnErrorOmit, TypeAdapter
 from pydantic_core import from_json
@@ -15,8 +15,6 @@ from booth.errors import BadMessage, TooLarge, validating
 MAX_VALUES = 200_000  # the largest glossary has 170,000
 MAX_CONTAINERS = 50_000  # the longest history has 20,000, and one for each of its words
 SHORT_BYTES = 16 << 10  # validating so many takes about as long as handing them to a thread
-
-Message = TypeVar("Message")
 
 
 class Credentials(TypedDict, total=False):
@@ -37,7 +35,7 @@ def read_credentials(text: str) -> Credentials:
         return _CREDENTIALS.validate_json(_bounded(text))
 
 
-async def read_message(kind: TypeAdapter[Message], text: str | bytes) -> Message:
+async def read_message[Message](kind: TypeAdapter[Message], text: str | bytes) -> Message:
     data = _bounded(text)
     try:
         fields = from_json(data, cache_strings=False)  # `validate_json` would copy the input into each of its errors

@@ -31,7 +31,7 @@ class Fields(BaseModel):
     stream: bool = False
 
     @classmethod
-    def of(cls, form: FormData) -> "Fields":
+    def of(cls, form: FormData) -> Fields:
         lists = {name: form.getlist(f"{name}[]") for name in LISTS}
         with validating():
             return cls.model_validate({**form, **lists})

@@ -3,7 +3,7 @@
 import asyncio
 import io
 from collections.abc import Coroutine
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import segno
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -21,8 +21,6 @@ from booth.server.service import Service
 from booth.text.controls import without_controls
 from booth.text.formats import MEDIA_TYPES, Format
 
-Result = TypeVar("Result")
-
 
 class RoomChanges(StrictModel):
     """The body of a request that creates or changes a room."""
@@ -37,7 +35,7 @@ class RoomChanges(StrictModel):
 _CHANGES = TypeAdapter(RoomChanges)
 
 
-async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+async def _while_connected[Result](request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work when the client leaves, which the web framework doesn't."""
     working = asyncio.create_task(work)
     await sockets.until_first(working, sockets.client_gone(request.receive))

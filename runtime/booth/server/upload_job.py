@@ -36,7 +36,7 @@ class UploadJob:
     @classmethod
     async def start(
         cls, service: Service, upload: Upload, fields: Fields, target: str | None, held: AsyncExitStack
-    ) -> "UploadJob":
+    ) -> UploadJob:
         """It works until it is done, or `held` is closed."""
         source = _source(service, fields)
         audio = await asyncio.to_thread(AudioFile, upload, language=source)

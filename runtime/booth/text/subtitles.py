@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -132,7 +132,7 @@ class _Layout:
         self._words = words
         self._edges = [0.0, *accumulate(_width(word.text) for word in words)]
         self._spaces = [len(word.text) - len(word.text.lstrip()) for word in words]
-        self._break_costs = [0.0, *map(_break_cost, words, words[1:]), 0.0]
+        self._break_costs = [0.0, *starmap(_break_cost, pairwise(words)), 0.0]
         self._line_stops = [self._line_stop(first) for first in range(len(words))] + [len(words)]
 
     def cues(self) -> list[Cue]:

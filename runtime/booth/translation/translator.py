@@ -38,7 +38,7 @@ class Hypothesis:
     has_stopped: bool = False  # by itself, in an unfinished sentence, so that its last word is whole
 
     @classmethod
-    def verbatim(cls, text: str) -> "Hypothesis":
+    def verbatim(cls, text: str) -> Hypothesis:
         """It has no tokens, so it stays a draft until its sentence is whole."""
         return cls([], lambda _, end: "" if end == 0 else spaced(text))
 

@@ -35,7 +35,7 @@ class Weights:
         """For tied tensors, of which a checkpoint may keep any."""
         return self[next((name for name in names if self._prefix + name in self._tensors), names[0])]
 
-    def under(self, name: str) -> "Weights":
+    def under(self, name: str) -> Weights:
         return Weights(self._tensors, f"{self._prefix}{name}.")
 
 
@@ -46,7 +46,7 @@ class Pretrained:
     revision: str | None
 
     @classmethod
-    def fetch(cls, name: str, revision: str | None = None) -> "Pretrained":
+    def fetch(cls, name: str, revision: str | None = None) -> Pretrained:
         if Path(name).is_dir():
             found = cls(name, Path(name), None)
         else:

@@ -49,7 +49,7 @@ class Subsampler(nn.Module):
         self.stages = nn.Sequential(stage(0, stride=2, padding=1), nn.ReLU())
         for index in 2, 5:
             self.stages.extend([stage(index, stride=2, padding=1, groups=channels), stage(index + 1), nn.ReLU()])
-        self.stages.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.stages.to(memory_format=torch.channels_last)
         self.output = Projection(weights["linear.weight"], weights["linear.bias"])
 
     def forward(self, features: Tensor, frames: Tensor) -> Tensor:

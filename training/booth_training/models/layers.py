@@ -35,13 +35,13 @@ class Projection(nn.Module):
         self._transposed: Tensor | None = None
 
     @classmethod
-    def new(cls, inputs: int, outputs: int) -> "Projection":
+    def new(cls, inputs: int, outputs: int) -> Projection:
         """With random weights, to be trained."""
         weight = torch.randn(inputs, outputs).T * (2 / (inputs + outputs)) ** 0.5
         return cls(weight, torch.zeros(outputs)).requires_grad_()
 
     @classmethod
-    def load(cls, weights: Weights, *names: str, first_scale: float = 1) -> "Projection":
+    def load(cls, weights: Weights, *names: str, first_scale: float = 1) -> Projection:
         """A checkpoint's linear layers or pointwise convolutions, side by side. Any of them may lack a bias."""
 
         def joined(parts: list[Tensor]) -> Tensor:
@@ -65,7 +65,7 @@ class Projection(nn.Module):
             product: Tensor = (rows.to(matrix.dtype) if matrix.dtype != torch.float32 else rows) @ matrix
         else:
             rows = rows.bfloat16()
-            product = _FrozenProduct.apply(rows, self.matrix, self._transposed).float()  # type: ignore[no-untyped-call]
+            product = _FrozenProduct.apply(rows, self.matrix, self._transposed).float()
         if self.change is not None:
             product = product + self.change(rows)
         if self.headroom:

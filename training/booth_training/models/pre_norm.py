@@ -21,13 +21,13 @@ class Block(nn.Module):
         self.output = output
 
     @classmethod
-    def of_attention(cls, norm: Weights, weights: Weights, heads: Heads, parts: Sequence[str], output: str) -> "Block":
+    def of_attention(cls, norm: Weights, weights: Weights, heads: Heads, parts: Sequence[str], output: str) -> Block:
         """The first of the `parts` gives the queries, and takes attention's scale."""
         expand = Projection.load(weights, *parts, first_scale=heads.size**-0.5)
         return cls(norm, expand, Projection.load(weights, output))
 
     @classmethod
-    def of_feed_forward(cls, norm: Weights, weights: Weights) -> "Block":
+    def of_feed_forward(cls, norm: Weights, weights: Weights) -> Block:
         return cls(norm, Projection.load(weights, "fc1"), Projection.load(weights, "fc2"))
 
     def forward(self, rows: Tensor) -> Tensor:

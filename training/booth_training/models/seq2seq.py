@@ -158,7 +158,7 @@ class Seq2Seq(nn.Module):
     encoder: nn.Module
     decoder: Decoder
 
-    def start(self, sources: Sequence[list[int]]) -> "Decoding":
+    def start(self, sources: Sequence[list[int]]) -> Decoding:
         inputs = SourceInputs(**as_tensors(source_feeds(sources, self.shape.heads), next(self.parameters()).device))
         return Decoding(self, self.encoder(inputs), inputs.source_mask)
 
@@ -170,7 +170,7 @@ class Decoding(NamedTuple):
     memory: list[Tensor]
     mask: Tensor
 
-    def select(self, sequences: Tensor) -> "Decoding":
+    def select(self, sequences: Tensor) -> Decoding:
         return Decoding(self.model, [part[sequences] for part in self.memory], self.mask[sequences])
 
     def caches(self, capacity: int) -> list[Tensor]:

@@ -43,7 +43,7 @@ class Window:
     leaving: int = 0  # frames that the next window no longer holds
 
     @classmethod
-    def whole(cls, features: Floats, slot: int) -> "Window":
+    def whole(cls, features: Floats, slot: int) -> Window:
         return cls(features, -(-len(features) // MELS_PER_FRAME), slot)
 
 

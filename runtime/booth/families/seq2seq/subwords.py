@@ -18,7 +18,7 @@ class Subwords:
     target: dict[str, int]
 
     @classmethod
-    def open(cls, folder: Path) -> "Subwords":
+    def open(cls, folder: Path) -> Subwords:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         vocabulary = tokenizer.get_vocab()
         return cls(lambda text: list(tokenizer.encode(text).ids), vocabulary, vocabulary)
