@@ -22,7 +22,7 @@ class RoomRegistry:
     def __init__(self, store: RoomStore, routes: Routes, encode: Callable[[Message], bytes]) -> None:
         self.store = store
         self.coverage = Coverage(routes)
-        self.throttle = Throttle()
+        self._throttle = Throttle()
         self._routes = routes
         self._encode = encode
         self._fanouts: dict[str, RoomFanout] = {}
@@ -46,7 +46,7 @@ class RoomRegistry:
     @asynccontextmanager
     async def visit(self, room_id: str) -> AsyncIterator[RoomFanout]:
         if not (fanout := self._fanouts.get(room_id)) or fanout.task.done():
-            fanout = RoomFanout(self.store, room_id, self._encode, self.view, self.throttle)
+            fanout = RoomFanout(self.store, room_id, self._encode, self.view, self._throttle)
             self._fanouts[room_id] = fanout
             fanout.task.add_done_callback(lambda _: self._fanouts.get(room_id) is fanout and self._fanouts.pop(room_id))
         fanout.visitors += 1

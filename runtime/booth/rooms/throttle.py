@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-REST = 3  # times as long as the work took
+REST = 9  # times as long as the work took
 
 
 class Throttle:

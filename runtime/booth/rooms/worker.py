@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from booth.errors import Unavailable
 
-NICENESS = 5  # on a busy core it gets about a quarter of the time
+NICENESS = 10  # on a busy core it gets about a tenth of the time
 
 
 class Worker:

@@ -9,7 +9,7 @@ from statistics import median
 from booth.errors import Overloaded
 from booth.protocol import Notice
 from booth.scheduling.admission import Cycle, LoadGauge
-from booth.scheduling.handle import Handle
+from booth.scheduling.handle import Handle, models_of
 from booth.translation.degradation import Degradation
 
 # Seconds by which the machine keeps the median stream's audio waiting, averaged over the last `SMOOTHING_SECONDS`.
@@ -90,7 +90,8 @@ class OverloadControl:
             shed = self._newest(live, stepped, kept_share=0, least=0)
         elif lasting_load and needed > Degradation.WHOLE_SENTENCES:
             shed = self._newest(live, stepped, kept_share=1 / lasting_load)
-        elif now > self._patient_until:  # whole sentences serve a room better than nothing does
+        elif now > self._patient_until and (is_late or self._gauge.load(models_of(live)) > 1):
+            # Whole sentences serve a room better than nothing does.
             shed = [each for each in self._newest(live, stepped, kept_share=1) if is_late or not each.in_room]
         else:
             return []

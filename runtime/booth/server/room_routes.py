@@ -3,6 +3,7 @@
 import asyncio
 import io
 from collections.abc import Coroutine
+from functools import lru_cache
 from typing import Annotated, Any
 
 import segno
@@ -42,6 +43,13 @@ async def _while_connected[Result](request: Request, work: Coroutine[Any, Any, R
     if not working.done():
         raise ClientDisconnect
     return working.result()
+
+
+@lru_cache(256)
+def _qr_code(link: str) -> bytes:
+    picture = io.BytesIO()
+    segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
+    return picture.getvalue()
 
 
 def room_routes(service: Service) -> APIRouter:
@@ -116,10 +124,7 @@ def room_routes(service: Service) -> APIRouter:
     @router.get("/{room_id}/qr.svg")
     async def qr_code(request: Request, room_id: str) -> Response:
         link = room_links(request, service, (await store.get(room_id)).id)["listen_url"]
-        picture = io.BytesIO()
-        async with rooms.throttle.take():
-            segno.make_qr(link, error="m").save(picture, kind="svg", light="white", omitsize=True)
-        return Response(picture.getvalue(), media_type="image/svg+xml")
+        return Response(_qr_code(link), media_type="image/svg+xml")
 
     @router.get("/{room_id}/transcript")
     async def transcript(
