@@ -12,7 +12,7 @@ from typing import NamedTuple
 from booth.audio.features import FRAME_SECONDS
 from booth.scheduling import metrics
 
-LONGEST_CYCLE = 0.95  # seconds. The bound breaks at about 1.1, and a shared machine's speed wavers.
+LONGEST_CYCLE = 1.0  # seconds. The bound breaks at about 1.1, and a shared machine's speed wavers.
 FIXED_SECONDS = 2.5  # a step costs as if it had this much more audio
 MEMORY_SECONDS = 15.0  # that an estimate remembers, of a full machine's work
 

@@ -1,6 +1,6 @@
 """The first measurement of what the models cost on this machine."""
 
-from collections import Counter
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -14,7 +14,7 @@ from booth.scheduling.admission import LONGEST_CYCLE, Cycle
 
 STREAMS = 4
 CYCLES = 5
-MARGIN = 1.2  # a talk's sentences are longer than the sample's, and a refusal hurts less than shedding
+LONGER_SENTENCES = 1.7  # a talk's sentences cost a translator so many times what the sample's do
 
 
 def trial_cycle(interpreter: Interpreter) -> Cycle:
@@ -22,8 +22,9 @@ def trial_cycle(interpreter: Interpreter) -> Cycle:
     sample = read_audio(SAMPLE)
     count = min(STREAMS, interpreter.slots)
     piece = round(LONGEST_CYCLE * SAMPLE_RATE)
+    translator = interpreter.routes.named_translators[0].name
     models: list[str] = []
-    seconds = Counter[str]()
+    seconds: dict[str, float] = defaultdict(float)
     with ExitStack() as stack:
         streams = [stack.enter_context(closing(interpreter.open(*interpreter.first_route))) for _ in range(count)]
         for cycle in range(CYCLES):
@@ -33,5 +34,6 @@ def trial_cycle(interpreter: Interpreter) -> Cycle:
             while due := [stream for stream in streams if stream.is_due()]:
                 step = Step(due)
                 step.run()
-                seconds.update(step.model_seconds)
-    return Cycle(models, {model: MARGIN * spent for model, spent in seconds.items()}, LONGEST_CYCLE)
+                for model, spent in step.model_seconds.items():
+                    seconds[model] += spent * (LONGER_SENTENCES if model == translator else 1)
+    return Cycle(models, seconds, LONGEST_CYCLE)

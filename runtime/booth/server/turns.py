@@ -8,7 +8,10 @@ from itertools import count
 
 SHORTEST_REST_SECONDS = 0.002  # timers are no finer
 LONGEST_TURN_SECONDS = 0.05  # a longer one was held up by something else
-BUSY_REST = 12  # times as long as the work took, while the models run
+# While the models run, a rest is so many times as long as the work.
+SHORT_MESSAGE_REST = 5  # as when a whole audience reconnects
+OTHER_REST = 14
+SHORT_RANK = 2048
 
 
 class Turns:
@@ -26,7 +29,7 @@ class Turns:
         self._owed_seconds = 0.0
 
     def add(self, work: Callable[[], object], rank: int) -> None:
-        """The lowest rank goes first."""
+        """The lowest rank goes first. A client's rank is the bytes that it has sent."""
         heappush(self._waiting, (rank, next(self._arrivals), work))
         if not self._running:
             self._running = asyncio.create_task(self._run())
@@ -39,14 +42,18 @@ class Turns:
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         while self._waiting:
-            *_, work = heappop(self._waiting)
+            rank, _, work = heappop(self._waiting)
             began = time.perf_counter()
             loop.call_soon(work)  # so that its failure is logged, and ends no other's turn
             await asyncio.sleep(0)
             await asyncio.sleep(0)  # the tasks that it woke belong to its turn
-            self._owed_seconds += time.perf_counter() - began
+            self._owed_seconds += min(time.perf_counter() - began, LONGEST_TURN_SECONDS) * self._rest(rank)
             if self._owed_seconds >= SHORTEST_REST_SECONDS:
-                rest = BUSY_REST if self._are_models_running() else 1
-                await asyncio.sleep(rest * min(self._owed_seconds, LONGEST_TURN_SECONDS))
+                await asyncio.sleep(self._owed_seconds)
                 self._owed_seconds = 0.0
         self._running = None
+
+    def _rest(self, rank: int) -> int:
+        if not self._are_models_running():
+            return 1
+        return SHORT_MESSAGE_REST if rank < SHORT_RANK else OTHER_REST
