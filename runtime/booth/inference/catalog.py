@@ -13,9 +13,11 @@ from booth.inference.bundle import MANIFEST, Bundle, OldBundle, Precision, bundl
 DEFAULT_RECOGNIZER = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_TRANSLATOR = "google-t5/t5-base"
 DEFAULT_WHISPER = "openai/whisper-small"
+CANARY = "nvidia/canary-1b-v2"
 OPUS_MT = "Helsinki-NLP/opus-mt-"
 DEFAULT_MAX_STREAMS = 9  # what two cores carry within the latency bound
 T5_TARGETS = "de", "fr", "ro"
+CANARY_LANGUAGES = "bg cs da de el es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"  # each with English
 WHISPER_LANGUAGES = (  # known before it is downloaded
     "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fil fo fr gl gu ha haw he hi hr ht hu "
     "hy id is it ja jv ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro "

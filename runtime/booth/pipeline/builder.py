@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from booth.errors import BoothError, ModelUnavailable
@@ -56,6 +56,7 @@ class StreamBuilder:
     in_room: bool = False  # so it gets what it can of its targets, and English too
     fixed_step: bool = False
     stretch_frames: int | None = None
+    _kept_routes: dict[str, list[Hop]] = field(default_factory=dict, init=False)
 
     def identifier(self) -> LanguageIdentifier:
         return required(self.lease.hold(self.routes.recognizer_of(AUTO)).identifier)
@@ -71,7 +72,7 @@ class StreamBuilder:
     def translations(self, source: str, wanted: Sequence[str]) -> Translations:
         """The recognizer loads beside them."""
         targets = [ENGLISH, *wanted] if self.in_room else self.routes.choose(source, wanted)[1]
-        routes = {target: self.routes.route(source, target) for target in targets}
+        routes = {target: self._route(source, target) for target in targets}
         recognizer = self.routes.recognizer_of(source)
         models = {recognizer, *(hop.model for route in routes.values() for hop in route if hop.model)}
         failures = self.lease.hold_all(models)
@@ -86,6 +87,12 @@ class StreamBuilder:
         hops = list(dict.fromkeys(hop for route in routes.values() for hop in route))
         pairs = term_pairs(self.glossary, hops, targets)
         return Translations({hop: self._translation(hop, pairs[hop]) for hop in hops}, targets, notices)
+
+    def _route(self, source: str, target: str) -> list[Hop]:
+        """A language keeps its route when a better one appears, since another model can't finish its sentence."""
+        if target not in self._kept_routes and (hops := self.routes.route(source, target)):
+            self._kept_routes[target] = [*self._route(source, hops[-1].source), hops[-1]]
+        return self._kept_routes.get(target, [])
 
     def _translation(self, hop: Hop, pairs: dict[str, str]) -> Translation:
         translator = translator_of(hop, self.lease)

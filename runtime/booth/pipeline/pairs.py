@@ -4,6 +4,8 @@ import logging
 
 from booth.errors import ModelUnavailable, UnsupportedLanguage
 from booth.inference.catalog import (
+    CANARY,
+    CANARY_LANGUAGES,
     DEFAULT_RECOGNIZER,
     DEFAULT_TRANSLATOR,
     DEFAULT_WHISPER,
@@ -34,8 +36,16 @@ def split_pair(pair: str) -> tuple[str, str | None]:
     return source, target
 
 
+def _translators_of(source: str, target: str) -> list[str]:
+    """The models that may have the pair, the best first."""
+    if source == ENGLISH and target in T5_TARGETS:
+        return [DEFAULT_TRANSLATOR]
+    has_canary = any({source, target} == {ENGLISH, code} for code in CANARY_LANGUAGES.split())
+    return [f"{OPUS_MT}{base_language(source)}-{base_language(target)}", *[CANARY] * has_canary]
+
+
 def add_pair(pair: str, device: str) -> list[Route]:
-    """Tries a direct translator, then the two halves through English. Gives the route that results."""
+    """Tries a direct translator, then Canary, then the two halves through English. Gives the route that results."""
     source, target = split_pair(pair)
     precision = open_device(device).precision
     failed = []
@@ -44,8 +54,9 @@ def add_pair(pair: str, device: str) -> list[Route]:
         return Routes(DEFAULT_RECOGNIZER, [DEFAULT_TRANSLATOR], None, device, slots=1)
 
     def fetch(first: str, second: str) -> bool:
-        is_t5 = first == ENGLISH and second in T5_TARGETS
-        name = DEFAULT_TRANSLATOR if is_t5 else f"{OPUS_MT}{base_language(first)}-{base_language(second)}"
+        return any(map(fetch_model, _translators_of(first, second)))
+
+    def fetch_model(name: str) -> bool:
         try:
             return bool(prepare(name, "translator", precision))
         except ModelUnavailable:
@@ -57,7 +68,7 @@ def add_pair(pair: str, device: str) -> list[Route]:
         return []
     source = ENGLISH if source == AUTO else source
     if base_language(source) != base_language(target) and not fetch(source, target) and ENGLISH not in (source, target):
-        fetch(ENGLISH, target)
+        fetch_model(_translators_of(ENGLISH, target)[0])  # the second half is given text
         fetch(source, ENGLISH)
     if not (hops := routes().route(source, target)) and source != target:
         raise ModelUnavailable(

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict
 
 from booth.errors import ModelUnavailable, UnsupportedLanguage
 from booth.inference.catalog import (
+    CANARY,
     DEFAULT_RECOGNIZER,
     DEFAULT_TRANSLATOR,
     DEFAULT_WHISPER,
@@ -48,6 +49,11 @@ class Route(TypedDict):
     measured: bool
 
 
+def _preference(model: Model) -> tuple[bool, int]:
+    """One of text is cheaper than one of speech, and one of few languages better than one of many."""
+    return model.name == CANARY, len(model.manifest.sources + model.manifest.targets)
+
+
 class Routes:
     """A recognizer, the translators, and a `fallback` recognizer that hears other languages and detects them."""
 
@@ -63,25 +69,32 @@ class Routes:
             self._fallback.may_export = bool(fallback) or self.recognizer.name == DEFAULT_RECOGNIZER
         self._is_fallback_named = bool(fallback)
         self._device = device
+        self._reachable: dict[tuple[str, bool], list[str]] = {}
+        self.revision = 0  # it rises whenever `refresh` finds more
 
     @cached_property
     def translators(self) -> list[Model]:
-        """Of the bundles that were not named, only OPUS-MT's serve. Those of one pair come before those of many."""
-        named = {model.name for model in self.named_translators}
-        found = [name for name in installed_opus_models(open_device(self._device).precision) if name not in named]
-        models = [Model(name, "translator", self._device) for name in found]
-        for model in models:
-            model.may_export = False
-        usable = [model for model in models if model.is_prepared]
-        return self.named_translators + sorted(
-            usable, key=lambda model: len(model.manifest.sources + model.manifest.targets)
-        )
+        """In order of preference. Of the bundles that were not named, only OPUS-MT's and Canary's serve."""
+        return self.named_translators + self._prepared_translators(self.named_translators)
 
     @cached_property
     def fallback(self) -> Model | None:
         if self.recognizer.family.identifies_languages:
             return self.recognizer
         return self._fallback if self._fallback and (self._fallback.may_export or self._fallback.is_prepared) else None
+
+    def refresh(self) -> bool:
+        """Takes up the models that have been prepared meanwhile, and says whether there were any."""
+        added = self._prepared_translators(self.translators)
+        gains_fallback = not self.fallback and bool(self._fallback and self._fallback.is_prepared)
+        if not (added or gains_fallback):
+            return False
+        self.fallback = self._fallback if gains_fallback else self.fallback
+        found = self.translators[len(self.named_translators) :] + added
+        self.translators = self.named_translators + sorted(found, key=_preference)
+        self._reachable = {}
+        self.revision += 1
+        return True
 
     def prepare(self) -> ModelUnavailable | None:
         """Exports what is missing, after which nothing more is. Gives the failure of an optional fallback."""
@@ -137,6 +150,12 @@ class Routes:
         return first + onward if first else []
 
     def targets(self, source: str, spoken: bool = True) -> list[str]:
+        reachable = self._reachable  # which another thread's `refresh` may replace
+        if (source, spoken) not in reachable:
+            reachable[source, spoken] = self._find_targets(source, spoken)
+        return list(reachable[source, spoken])
+
+    def _find_targets(self, source: str, spoken: bool) -> list[str]:
         written = [ENGLISH, source, *(code for model in self.translators for code in model.manifest.targets)]
         if source == AUTO:
             return sorted([ENGLISH, *self.targets(ENGLISH, spoken=False)])  # those that every source reaches
@@ -179,6 +198,14 @@ class Routes:
         if not self.fallback:
             return []
         return self.fallback.manifest.sources if self.fallback.is_prepared else WHISPER_LANGUAGES.split()
+
+    def _prepared_translators(self, known: Sequence[Model]) -> list[Model]:
+        names = [*installed_opus_models(open_device(self._device).precision), CANARY]
+        taken = {model.name for model in known}
+        models = [Model(name, "translator", self._device) for name in names if name not in taken]
+        for model in models:
+            model.may_export = False
+        return sorted((model for model in models if model.is_prepared), key=_preference)
 
     def _hop(self, source: str, target: str, spoken: bool) -> list[Hop]:
         for model in self.translators:

@@ -14,7 +14,7 @@ from booth.text.tracks import TextTrack
 
 
 class Routing(Stage):
-    """Keeps a stream's stages in line with its source and its targets, whenever either changes."""
+    """Keeps a stream's stages in line with its source and its targets, whenever either changes, or the routes do."""
 
     name = "audio"
     depth = 0
@@ -24,11 +24,13 @@ class Routing(Stage):
         self._builder = builder
         self._source: str | None = None
         self._wanted: tuple[str, ...] = ()
+        self._revision = builder.routes.revision
         self._detection: Detection | None = None
         self._targets: dict[str, Target] = {}  # dropped ones too, so that one which returns repeats nothing
 
     def is_due(self) -> bool:
-        return (self._source, self._wanted) != (self._stream.transcript.language, self._stream.targets)
+        current = self._stream.transcript.language, self._stream.targets, self._builder.routes.revision
+        return (self._source, self._wanted, self._revision) != current
 
     def plan(self) -> Plan[Sequence[Event]]:
         stream = self._stream
@@ -36,6 +38,7 @@ class Routing(Stage):
         is_new_source = source != self._source
         self._source = source
         self._wanted = stream.targets
+        self._revision = self._builder.routes.revision
         recognizer = self._builder.routes.recognizer_of(source).name
         if source == AUTO:
             if is_new_source:

@@ -1,6 +1,5 @@
 """Which of a room's languages get text from its speaker, and why the others don't."""
 
-from functools import cache
 from typing import NamedTuple
 
 from booth.errors import ModelUnavailable
@@ -24,7 +23,6 @@ class Coverage:
 
     def __init__(self, routes: Routes) -> None:
         self._routes = routes
-        self._reachable = cache(lambda source: {source, *routes.targets(source)})
 
     def offered(self, room: Room) -> list[str]:
         """The languages that the room has, or could be given."""
@@ -33,7 +31,8 @@ class Coverage:
     def routed(self, room: Room, languages: list[str]) -> list[str]:
         """Those that have a route from the speaker's language. While that is unknown, any may."""
         source = _source(room)
-        return [code for code in languages if not source or code in self._reachable(source)]
+        reachable = self._reachable(source) if source else set(languages)
+        return [code for code in languages if code in reachable]
 
     def missing(self, room: Room) -> list[Missing]:
         if not room.speaker:
@@ -54,6 +53,9 @@ class Coverage:
         source = _source(room)
         routes = {code: self._routes.route(source, code) for code in room.languages} if source else {}
         return [code for code, hops in routes.items() if any(hop.model and not hop.model.is_loaded for hop in hops)]
+
+    def _reachable(self, source: str) -> set[str]:
+        return {source, *self._routes.targets(source)}
 
 
 def _source(room: Room) -> str | None:

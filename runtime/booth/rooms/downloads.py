@@ -52,7 +52,10 @@ class Downloads:
         self._worker_lock = asyncio.Lock()
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()  # by room and language
         self._written: dict[tuple[str, str, Format], _Written] = {}  # the longest unused first
-        self._can_translate = cache(lambda source, target: bool(interpreter.routes.route(source, target, spoken=False)))
+
+    def forget_files(self) -> None:
+        """For when a new model may fill their gaps."""
+        self._written = {}
 
     async def forget(self, room_id: str) -> None:
         async with self._worker_lock:
@@ -118,9 +121,10 @@ class Downloads:
         """The translations that the log lacks, by segment number. Those of final segments are kept beside it."""
         note = f"translations {language}"
         kept: dict[str, str] = json.loads(await self._store.note(room_id, note) or "{}")
+        can_translate = cache(lambda source: bool(self._interpreter.routes.route(source, language, spoken=False)))
         wanted: dict[str, list[Gap]] = defaultdict(list)
         for gap in gaps:
-            source = next((code for code in gap.texts if self._can_translate(code, language)), None)
+            source = next((code for code in gap.texts if can_translate(code)), None)
             if source and str(gap.number) not in kept:
                 wanted[source].append(gap)
         open_ones: dict[str, str] = {}

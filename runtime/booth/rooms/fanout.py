@@ -100,6 +100,11 @@ class RoomFanout:
             for listener in listeners:
                 listener.write(data, is_lasting)
 
+    def restate(self) -> None:
+        """For when the view of the same record has changed."""
+        if self.started.done() and not self.task.done():
+            self._update(self.room)
+
     def dismiss(self, error: BoothError) -> None:
         for listeners in self.listeners.values():
             for listener in listeners:

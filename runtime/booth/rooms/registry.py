@@ -101,6 +101,10 @@ class RoomRegistry:
         for room_id in list(self._fanouts):
             await self.audience(room_id)
 
+    def restate(self) -> None:
+        for fanout in list(self._fanouts.values()):
+            fanout.restate()
+
     def close(self, error: BoothError) -> None:
         for fanout in list(self._fanouts.values()):
             fanout.dismiss(error)

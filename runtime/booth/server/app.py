@@ -1,6 +1,6 @@
 """The server's routes."""
 
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -98,8 +98,8 @@ def build_app(service: Service) -> ASGIApp:
         service.access.authorize(request)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
-    @cache
-    def described() -> bytes:
+    @lru_cache(1)
+    def described(revision: int) -> bytes:
         routes = interpreter.routes
         listed = [
             {"code": code, "name": language_name(code), "targets": routes.targets(code)} for code in routes.sources
@@ -108,7 +108,7 @@ def build_app(service: Service) -> ASGIApp:
 
     @app.get("/v1/languages")
     def languages() -> Response:
-        return Response(described(), media_type="application/json")
+        return Response(described(interpreter.routes.revision), media_type="application/json")
 
     app.include_router(glossary_routes(service))
     app.include_router(room_routes(service))

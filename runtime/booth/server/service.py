@@ -70,7 +70,7 @@ class Service:
         metrics.STREAMS.labels("live").set_function(lambda: self.scheduler.count(is_live=True))
         metrics.STREAMS.labels("recording").set_function(lambda: self.scheduler.count(is_live=False))
         gc.freeze()  # or each full collection would go over all that was imported, while listeners wait
-        periodic = self._check_store, self.rooms.keep_alive, self.floor.keep_alive
+        periodic = self._check_store, self._take_up_models, self.rooms.keep_alive, self.floor.keep_alive
         self._periodic = [asyncio.create_task(self._repeat(work)) for work in periodic]
         self.loaded.set()
 
@@ -96,6 +96,13 @@ class Service:
             self.scheduler.gauge.calibrate(trial_cycle(self.interpreter))
             cost = sum(self.scheduler.gauge.costs.values())
             log.info("A live stream of these takes %.1f%% of this machine", 100 * cost)
+
+    async def _take_up_models(self) -> None:
+        if await asyncio.to_thread(self.interpreter.routes.refresh):
+            log.info("A model has been added, and its routes are served")
+            self.rooms.restate()
+            self.downloads.forget_files()
+            self.scheduler.awake.set()  # a room's stream may gain a language
 
     async def _check_store(self) -> None:
         try:
