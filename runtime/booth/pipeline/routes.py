@@ -75,7 +75,7 @@ class Routes:
     @cached_property
     def translators(self) -> list[Model]:
         """In order of preference. Of the bundles that were not named, only OPUS-MT's and Canary's serve."""
-        return self.named_translators + self._prepared_translators(self.named_translators)
+        return self._with_prepared([])
 
     @cached_property
     def fallback(self) -> Model | None:
@@ -85,13 +85,12 @@ class Routes:
 
     def refresh(self) -> bool:
         """Takes up the models that have been prepared meanwhile, and says whether there were any."""
-        added = self._prepared_translators(self.translators)
+        translators = self._with_prepared(self.translators[len(self.named_translators) :])
         gains_fallback = not self.fallback and bool(self._fallback and self._fallback.is_prepared)
-        if not (added or gains_fallback):
+        if translators == self.translators and not gains_fallback:
             return False
         self.fallback = self._fallback if gains_fallback else self.fallback
-        found = self.translators[len(self.named_translators) :] + added
-        self.translators = self.named_translators + sorted(found, key=_preference)
+        self.translators = translators
         self._reachable = {}
         self.revision += 1
         return True
@@ -199,13 +198,15 @@ class Routes:
             return []
         return self.fallback.manifest.sources if self.fallback.is_prepared else WHISPER_LANGUAGES.split()
 
-    def _prepared_translators(self, known: Sequence[Model]) -> list[Model]:
+    def _with_prepared(self, found: list[Model]) -> list[Model]:
+        """The named translators, then those `found` before and any others that are prepared."""
         names = [*installed_opus_models(open_device(self._device).precision), CANARY]
-        taken = {model.name for model in known}
+        taken = {model.name for model in self.named_translators + found}
         models = [Model(name, "translator", self._device) for name in names if name not in taken]
         for model in models:
             model.may_export = False
-        return sorted((model for model in models if model.is_prepared), key=_preference)
+        prepared = [model for model in models if model.is_prepared]
+        return self.named_translators + sorted(found + prepared, key=_preference)
 
     def _hop(self, source: str, target: str, spoken: bool) -> list[Hop]:
         for model in self.translators:

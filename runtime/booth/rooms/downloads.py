@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -121,10 +121,10 @@ class Downloads:
         """The translations that the log lacks, by segment number. Those of final segments are kept beside it."""
         note = f"translations {language}"
         kept: dict[str, str] = json.loads(await self._store.note(room_id, note) or "{}")
-        can_translate = cache(lambda source: bool(self._interpreter.routes.route(source, language, spoken=False)))
+        routes = self._interpreter.routes
         wanted: dict[str, list[Gap]] = defaultdict(list)
         for gap in gaps:
-            source = next((code for code in gap.texts if can_translate(code)), None)
+            source = next((code for code in gap.texts if language in routes.targets(code, spoken=False)), None)
             if source and str(gap.number) not in kept:
                 wanted[source].append(gap)
         open_ones: dict[str, str] = {}
